@@ -1,0 +1,79 @@
+//! The messages that cross the engine's one door.
+//!
+//! The command line, the worker and the playground all speak these types, as Rust values or as
+//! their JSON. A client sends a [`Request`], hears [`Event`]s while it runs, and gets one
+//! [`Response`].
+
+mod diagnostic;
+mod lake;
+mod results;
+mod runs;
+
+pub use diagnostic::{Diagnostic, Location, Span};
+pub use lake::{Catalog, FileEntry, Lineage, LineageNode, ObjectKind, SchemaEntry, TableEntry};
+pub use results::{CellFormat, Column, ResultSet, Row, ScriptOutcome, StatementOutcome, json_document};
+pub use runs::{ConstraintCount, Policy, Run, Status, ViewRun};
+
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Request {
+    /// Runs statements in order and stops at the first that fails.
+    Sql(Script),
+    /// Reads on in a result set that did not fit its first page.
+    Fetch { cursor: u64, offset: usize, limit: usize },
+    /// Frees the rows behind a cursor.
+    Close { cursor: u64 },
+    /// Refreshes the named views, or all of them, as one run.
+    Refresh { views: Vec<String>, full: bool, with_upstream: bool, cells: CellFormat },
+    Catalog,
+    Lineage,
+    /// The newest runs first.
+    Runs { limit: usize },
+    /// Stores the bytes that travel beside this request at a path under `Files/`.
+    PutFile { path: String },
+    DeleteFile { path: String },
+    /// Stops the statements that the session is running.
+    Cancel,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Script {
+    pub text: String,
+    /// String values for `:name` markers.
+    pub params: BTreeMap<String, String>,
+    pub cells: CellFormat,
+    /// The most rows to return with each result set; the rest wait behind a cursor. `None` returns all.
+    pub page_rows: Option<usize>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "camelCase")]
+pub enum Response {
+    Sql(ScriptOutcome),
+    Rows { rows: Vec<Row> },
+    Catalog(Catalog),
+    Lineage(Lineage),
+    Runs { runs: Vec<Run> },
+    Done,
+    Error { error: Diagnostic },
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Event {
+    /// `index` counts from 0; `summary` is the statement's first words.
+    StatementStarted { index: usize, total: usize, summary: String },
+    /// Something that the user should know, which did not stop the statement.
+    Notice { message: String },
+    /// The views that the run will visit, upstream first.
+    RunStarted { run_id: String, views: Vec<String> },
+    ViewStarted { view: String },
+    /// The rows written to a table or view so far.
+    Progress { target: String, rows: u64 },
+    ViewFinished(ViewRun),
+    RunFinished { run_id: String, status: Status },
+}
