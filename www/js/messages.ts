@@ -1,0 +1,125 @@
+// The JSON of the `mlv-api` crate's types, which are documented there.
+
+export type EngineRequest =
+  | { type: "sql"; text: string; params?: Record<string, string>; cells?: CellFormat; pageRows?: number | null }
+  | { type: "fetch"; cursor: number; offset: number; limit: number }
+  | { type: "close"; cursor: number }
+  | { type: "refresh"; views: string[]; full: boolean; withUpstream: boolean; cells: CellFormat }
+  | { type: "catalog" }
+  | { type: "lineage" }
+  | { type: "runs"; limit: number }
+  | { type: "putFile"; path: string }
+  | { type: "deleteFile"; path: string }
+  | { type: "cancel" };
+
+export type EngineResponse =
+  | { type: "sql"; statements: StatementOutcome[]; error: Diagnostic | null }
+  | { type: "rows"; rows: Cells[] }
+  | { type: "catalog"; lake: string; currentSchema: string; schemas: SchemaEntry[]; files: FileEntry[] }
+  | { type: "lineage"; nodes: LineageNode[] }
+  | { type: "runs"; runs: Run[] }
+  | { type: "done" }
+  | { type: "error"; error: Diagnostic };
+
+export type EngineEvent =
+  | { type: "statementStarted"; index: number; total: number; summary: string }
+  | { type: "notice"; message: string }
+  | { type: "runStarted"; runId: string; views: string[] }
+  | { type: "viewStarted"; view: string }
+  | { type: "progress"; target: string; rows: number }
+  | ({ type: "viewFinished" } & ViewRun)
+  | { type: "runFinished"; runId: string; status: Status };
+
+export type CellFormat = "text" | "json";
+export type Cells = (string | null)[];
+export type ObjectKind = "table" | "view" | "materializedLakeView" | "missing";
+export type Status = "InProgress" | "Completed" | "Failed" | "Skipped" | "Canceled";
+export type Policy = "NoRefresh" | "IncrementalRefresh" | "FullRefresh";
+
+export interface Diagnostic {
+  class: string;
+  message: string;
+  help: string | null;
+  span: Span | null;
+  location: SqlLocation | null;
+}
+
+/** A range of bytes in UTF-8 text. */
+export interface Span {
+  start: number;
+  end: number;
+}
+
+/** `line` and `column` count from 1; `from` and `to` are indexes into the SQL string. */
+export interface SqlLocation {
+  line: number;
+  column: number;
+  from: number;
+  to: number;
+}
+
+export interface Column {
+  name: string;
+  /** As Spark prints it, such as `decimal(12,2)`. */
+  type: string;
+}
+
+export interface StatementOutcome {
+  span: Span;
+  message: string | null;
+  result: { columns: Column[]; rowCount: number; rows: Cells[]; cursor: number | null } | null;
+  durationMs: number;
+}
+
+export interface SchemaEntry {
+  name: string;
+  tables: TableEntry[];
+}
+
+export interface TableEntry {
+  name: string;
+  sqlName: string;
+  kind: ObjectKind;
+  columns: Column[];
+  rows: number | null;
+  problem: string | null;
+}
+
+export interface FileEntry {
+  path: string;
+  size: number;
+}
+
+export interface LineageNode {
+  name: string;
+  kind: ObjectKind;
+  sources: string[];
+  rows: number | null;
+  rowsDropped: number;
+  stale: boolean;
+  problem: string | null;
+  lastRun: ViewRun | null;
+}
+
+export interface Run {
+  id: string;
+  trigger: string;
+  status: Status;
+  startedAt: number;
+  durationMs: number;
+  views: ViewRun[];
+}
+
+export interface ViewRun {
+  view: string;
+  status: Status;
+  policy: Policy | null;
+  reason: string;
+  rowsAdded: number;
+  rowsRemoved: number;
+  rowsDropped: number;
+  violations: { constraint: string; rows: number }[];
+  startedAt: number;
+  durationMs: number;
+  error: Diagnostic | null;
+}

@@ -1,0 +1,121 @@
+import { expose, proxy, wrap, type Remote } from "comlink";
+import { diagnostic, engineLoadFailed, MlvError } from "../errors.js";
+import type { Diagnostic } from "../messages.js";
+import type { PageApi, WorkerApi, WorkerSetup } from "../protocol.js";
+import type { Store } from "../stores/store.js";
+
+/** How long running calls get to end after a cancel, before their worker is ended for them. */
+const CANCEL_GRACE_MS = 2000;
+const RESTART_HELP = "Committed work is safe. Temporary views, settings and unread result pages are gone.";
+
+export interface LakeSpec {
+  storage: "memory" | "browser";
+  name: string;
+  memoryStore: Store;
+}
+
+export type Invocation<T> = (api: Remote<WorkerApi>, callId: number) => Promise<T>;
+export type EventJsonListener = (eventJson: string) => void;
+
+interface RunningCall {
+  result: Promise<unknown>;
+  fail(reason: Diagnostic): void;
+  onEvent: EventJsonListener | undefined;
+}
+
+/** One worker, from its start to its end. Every call to it settles, whatever becomes of it. */
+export class EngineWorker {
+  readonly #worker = new Worker(new URL("./worker.js", import.meta.url), { type: "module", name: "mlv" });
+  readonly #api = wrap<WorkerApi>(this.#worker);
+  readonly #calls = new Map<number, RunningCall>();
+  readonly #setup: WorkerSetup;
+  readonly #opening: Promise<void>;
+  readonly #onInterrupted: () => void;
+  #state: "opening" | "open" | "stopped" = "opening";
+  #nextCallId = 0;
+  #leasesFreed: Promise<unknown>;
+
+  /** `onInterrupted` hears when the worker is lost in the middle of a call. */
+  constructor(lake: LakeSpec, predecessor: EngineWorker | undefined, onInterrupted: () => void) {
+    const { storage, name } = lake;
+    this.#setup = storage === "memory" ? { storage, name } : { storage, name, lifeLock: `mlv:${crypto.randomUUID()}` };
+    this.#onInterrupted = onInterrupted;
+    this.#leasesFreed = predecessor ? predecessor.#leasesFreed : Promise.resolve();
+
+    const pageApi: PageApi = {
+      memoryStore: proxy(lake.memoryStore),
+      event: (callId, eventJson) => {
+        // In a microtask of its own, a listener's exception goes to the console and not back to the worker.
+        queueMicrotask(() => this.#calls.get(callId)?.onEvent?.(eventJson));
+      },
+      crashed: (cause) => this.#crashed(cause),
+    };
+    expose(pageApi, this.#worker);
+    this.#worker.addEventListener("error", (event) => this.#crashed(event.message || "worker.js did not load"));
+    this.#opening = this.#open();
+  }
+
+  get isStopped(): boolean {
+    return this.#state === "stopped";
+  }
+
+  call<T>(invoke: Invocation<T>, onEvent?: EventJsonListener): Promise<T> {
+    const callId = this.#nextCallId++;
+    let fail!: RunningCall["fail"];
+    const result = new Promise<T>((resolve, reject) => {
+      fail = (reason) => reject(new MlvError(reason));
+      this.#opening.then(() => invoke(this.#api, callId)).then(resolve, reject);
+    }).finally(() => this.#calls.delete(callId));
+    this.#calls.set(callId, { result, fail, onEvent });
+    return result;
+  }
+
+  /** Resolves once the calls that are running now have ended. */
+  async cancel(): Promise<void> {
+    const running = [...this.#calls.values()];
+    if (running.length === 0) return;
+    let deadline: number | undefined;
+    const cancelling = this.call((api, callId) => {
+      deadline = setTimeout(() => this.#abandon(running), CANCEL_GRACE_MS);
+      return api.request(callId, JSON.stringify({ type: "cancel" }));
+    });
+    await Promise.allSettled([cancelling, ...running.map((call) => call.result)]);
+    clearTimeout(deadline);
+  }
+
+  /** Ends the worker and fails its calls. Resolves once its leases are free. */
+  async stop(reason: Diagnostic): Promise<void> {
+    if (this.#state === "open" && this.#setup.storage === "browser") {
+      // A busy worker outlives `terminate` by seconds, and its leases would look like work in progress.
+      this.#leasesFreed = navigator.locks.request(this.#setup.lifeLock, () => undefined);
+    }
+    this.#state = "stopped";
+    this.#worker.terminate();
+    this.#calls.forEach((call) => call.fail(reason));
+    await this.#leasesFreed;
+  }
+
+  async #open(): Promise<void> {
+    await this.#leasesFreed;
+    const failure = await this.#api.open(this.#setup);
+    if (failure) void this.stop(failure);
+    else if (!this.isStopped) this.#state = "open";
+  }
+
+  #abandon(canceled: RunningCall[]): void {
+    const reason = diagnostic(
+      "CANCELED",
+      "Canceled by restarting the engine, which did not stop in time.",
+      RESTART_HELP,
+    );
+    canceled.forEach((call) => call.fail(reason));
+    this.#crashed("an earlier request did not stop when it was canceled");
+  }
+
+  #crashed(cause: string): void {
+    if (this.#state === "opening") void this.stop(engineLoadFailed(cause));
+    if (this.#state !== "open") return;
+    void this.stop(diagnostic("ENGINE_RESTARTED", `The engine stopped and was restarted: ${cause}`, RESTART_HELP));
+    if (this.#calls.size > 0) this.#onInterrupted();
+  }
+}

@@ -1,0 +1,26 @@
+// What the page and the worker offer each other. Both travel on the worker's one port, so the
+// page hears a call's events before its answer, and a crash before anything that follows it.
+
+import type { ProxyMarked } from "comlink";
+import type { Diagnostic } from "./messages.js";
+import type { SqlDocument } from "./sql-document.js";
+import type { Store } from "./stores/store.js";
+
+export type WorkerSetup =
+  | { storage: "memory"; name: string }
+  /** The worker holds the Web Lock `lifeLock` until it ends. */
+  | { storage: "browser"; name: string; lifeLock: string };
+
+export interface WorkerApi {
+  /** Resolves with the reason if the lake cannot be opened. */
+  open(setup: WorkerSetup): Promise<Diagnostic | undefined>;
+  request(callId: number, requestJson: string, bytes?: Uint8Array): Promise<string>;
+  sql(callId: number, requestJson: string): Promise<{ document: SqlDocument; error: Diagnostic | null }>;
+  memoryBytes(): number;
+}
+
+export interface PageApi {
+  memoryStore: Store & ProxyMarked;
+  event(callId: number, eventJson: string): void;
+  crashed(cause: string): void;
+}
