@@ -1,0 +1,62 @@
+import { after, before } from "node:test";
+import { fileURLToPath } from "node:url";
+import { launch, serve, SITE } from "./harness.mjs";
+
+export const STORAGES = ["memory", "browser"];
+/** A test that waits for something that never comes fails, where it would otherwise hang. */
+export const SUITE = { timeout: 600_000 };
+
+// Not the root, so that every test also shows that the site works under a sub-path.
+const BASE = "/some/where/";
+
+/** Serves the site to one browser for a file's tests. Returns a function that gives a test a tab with empty storage. */
+export function useSite({ scriptedEngine = false } = {}) {
+  const folders = { [BASE]: SITE };
+  if (scriptedEngine) folders[`${BASE}engine/`] = fileURLToPath(new URL("scripted-engine", import.meta.url));
+  let server, browser;
+  before(async () => {
+    server = await serve(folders);
+    browser = await launch();
+  });
+  after(async () => {
+    await browser?.close();
+    await server?.close();
+  });
+
+  return async function newTab(test) {
+    const context = await browser.newContext();
+    test.after(() => context.close());
+    await context.addInitScript(definePageHelpers, BASE);
+    const page = await context.newPage();
+    await page.goto(server.blankUrl);
+    return page;
+  };
+}
+
+export async function secondTab(page) {
+  const second = await page.context().newPage();
+  await second.goto(page.url());
+  return second;
+}
+
+/** Opens a lake as the page's `lake`, and resolves with its worker. */
+export async function openLake(page, options) {
+  const [worker] = await Promise.all([
+    page.waitForEvent("worker"),
+    page.evaluate(async (options) => {
+      const { Lakehouse } = await window.importFromSite("mlv.js");
+      window.lake = await Lakehouse.open(options);
+    }, options),
+  ]);
+  return worker;
+}
+
+function definePageHelpers(base) {
+  window.importFromSite = (file) => import(base + file);
+  // Playwright drops an Error's own fields on the way out of the page.
+  window.failureOf = (promise) =>
+    promise.then(
+      () => Promise.reject(new Error("Expected a rejection.")),
+      (error) => ({ ...error, name: error.name, message: error.message }),
+    );
+}
