@@ -1,0 +1,47 @@
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Sorted by who must act. `class` is Delta's own error class.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The request breaks one of Delta's rules or one of the table's.
+    #[error("{message}")]
+    Invalid { class: &'static str, message: String },
+    /// Another writer got there first. Planning again may succeed.
+    #[error("{message}")]
+    Conflict { class: &'static str, message: String },
+    /// The stored table does not follow the protocol.
+    #[error("{0}")]
+    Corrupt(String),
+    #[error("{path}: {source}")]
+    Parquet { path: String, source: parquet::errors::ParquetError },
+    #[error(transparent)]
+    Arrow(#[from] arrow::error::ArrowError),
+    #[error(transparent)]
+    Storage(#[from] object_store::Error),
+}
+
+impl Error {
+    pub(crate) fn invalid(class: &'static str, message: impl Into<String>) -> Self {
+        Self::Invalid { class, message: message.into() }
+    }
+
+    pub(crate) fn in_file(path: &object_store::path::Path) -> impl Fn(parquet::errors::ParquetError) -> Self + use<> {
+        let path = path.to_string();
+        move |source| Self::Parquet { path: path.clone(), source }
+    }
+
+    pub fn class(&self) -> &'static str {
+        match self {
+            Self::Invalid { class, .. } | Self::Conflict { class, .. } => class,
+            Self::Corrupt(_) => "DELTA_STATE_RECOVER_ERROR",
+            Self::Parquet { .. } | Self::Arrow(_) => "FAILED_READ_FILE",
+            Self::Storage(_) => "STORAGE_ERROR",
+        }
+    }
+}
+
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Corrupt(format!("The Delta log holds malformed JSON: {error}"))
+    }
+}

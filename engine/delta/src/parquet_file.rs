@@ -1,0 +1,138 @@
+//! Reads one Parquet file from a store, fetching only the footer and the column chunks asked for.
+
+use crate::{Bounds, Error, Result};
+use arrow::array::{ArrayRef, RecordBatch, new_null_array};
+use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef, TimeUnit};
+use bytes::Bytes;
+use futures::future::BoxFuture;
+use futures::stream::BoxStream;
+use futures::{FutureExt, StreamExt, TryStreamExt};
+use object_store::path::Path;
+use object_store::{ObjectStore, ObjectStoreExt};
+use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
+use parquet::arrow::async_reader::AsyncFileReader;
+use parquet::arrow::{ParquetRecordBatchStreamBuilder, ProjectionMask, parquet_to_arrow_schema};
+use parquet::basic::Type as PhysicalType;
+use parquet::errors::ParquetError;
+use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
+use parquet::schema::types::ColumnDescPtr;
+use std::ops::Range;
+use std::sync::Arc;
+
+const BATCH_ROWS: usize = 8192;
+const FOOTER_GUESS_BYTES: usize = 64 * 1024;
+
+#[derive(Debug, Clone)]
+pub struct ParquetFile {
+    ranges: StoreRanges,
+    footer: ArrowReaderMetadata,
+}
+
+impl ParquetFile {
+    pub async fn open(store: Arc<dyn ObjectStore>, path: Path, size: u64) -> Result<Self> {
+        let in_file = Error::in_file(&path);
+        let mut ranges = StoreRanges { store, path, size };
+        let metadata = ranges.get_metadata(None).await.map_err(&in_file)?;
+        // The Parquet types decide, not the Arrow schema that some writers embed.
+        let columns = metadata.file_metadata().schema_descr();
+        let stored = parquet_to_arrow_schema(columns, None).map_err(&in_file)?;
+        let mut leaves = columns.columns().iter();
+        let wanted = Schema::new(stored.fields().iter().map(|f| as_decoded(f, &mut leaves)).collect::<Vec<_>>());
+        let options = ArrowReaderOptions::new().with_schema(Arc::new(wanted));
+        Ok(Self { ranges, footer: ArrowReaderMetadata::try_new(metadata, options).map_err(&in_file)? })
+    }
+
+    pub fn schema(&self) -> &SchemaRef {
+        self.footer.schema()
+    }
+
+    /// The number of rows in each row group.
+    pub fn row_groups(&self) -> Vec<u64> {
+        self.footer.metadata().row_groups().iter().map(|group| group.num_rows() as u64).collect()
+    }
+
+    pub fn read_all(&self) -> Result<BoxStream<'static, Result<RecordBatch>>> {
+        let columns: Vec<usize> = (0..self.schema().fields().len()).collect();
+        self.read(&columns, (0..self.row_groups().len()).collect())
+    }
+
+    /// Batches hold the chosen top-level columns in the file's order.
+    pub fn read(&self, columns: &[usize], row_groups: Vec<usize>) -> Result<BoxStream<'static, Result<RecordBatch>>> {
+        let in_file = Error::in_file(&self.ranges.path);
+        let stream = ParquetRecordBatchStreamBuilder::new_with_metadata(self.ranges.clone(), self.footer.clone())
+            .with_projection(ProjectionMask::roots(self.footer.parquet_schema(), columns.iter().copied()))
+            .with_row_groups(row_groups)
+            .with_batch_size(BATCH_ROWS)
+            .build()
+            .map_err(&in_file)?;
+        Ok(stream.map_err(in_file).boxed())
+    }
+
+    /// What the footer knows of a top-level column in each row group, if it is stored as `data_type`.
+    pub(crate) fn bounds(&self, column: usize, data_type: &DataType) -> Option<Bounds> {
+        let field = self.schema().field(column);
+        let converter = StatisticsConverter::try_new(field.name(), self.schema(), self.footer.parquet_schema()).ok()?;
+        let converter = converter.with_missing_null_counts_as_zero(false);
+        let leaf = self.footer.parquet_schema().column(converter.parquet_column_index()?);
+        let groups = self.footer.metadata().row_groups();
+        // Old writers ordered bytes as signed, and no writer orders INT96.
+        let misordered = groups.iter().filter_map(|g| g.column(converter.parquet_column_index()?).statistics()).any(|s| {
+            s.is_min_max_deprecated() && !matches!(leaf.physical_type(), PhysicalType::INT32 | PhysicalType::INT64)
+        });
+        if field.data_type() != data_type || misordered || leaf.physical_type() == PhysicalType::INT96 {
+            return None;
+        }
+        let mut max: ArrayRef = converter.row_group_maxes(groups).ok()?;
+        if data_type.is_floating() && converter.row_group_nan_counts(groups).ok()?.iter().any(|nans| nans != Some(0)) {
+            max = new_null_array(data_type, groups.len());
+        }
+        let nulls = converter.row_group_null_counts(groups).ok()?;
+        Some(Bounds { min: converter.row_group_mins(groups).ok()?, max, nulls })
+    }
+}
+
+/// Asks for strings as views, and for INT96 in microseconds: nanoseconds overflow after the year 2262.
+fn as_decoded<'a>(field: &FieldRef, leaves: &mut impl Iterator<Item = &'a ColumnDescPtr>) -> FieldRef {
+    let data_type = match field.data_type() {
+        DataType::Struct(fields) => DataType::Struct(fields.iter().map(|f| as_decoded(f, leaves)).collect()),
+        DataType::List(element) => DataType::List(as_decoded(element, leaves)),
+        DataType::Map(entries, sorted) => DataType::Map(as_decoded(entries, leaves), *sorted),
+        leaf => match (leaves.next().map(|column| column.physical_type()), leaf) {
+            (Some(PhysicalType::INT96), _) => DataType::Timestamp(TimeUnit::Microsecond, Some("UTC".into())),
+            (_, DataType::Utf8) => DataType::Utf8View,
+            _ => leaf.clone(),
+        },
+    };
+    Arc::new(Field::clone(field).with_data_type(data_type))
+}
+
+#[derive(Debug, Clone)]
+struct StoreRanges {
+    store: Arc<dyn ObjectStore>,
+    path: Path,
+    size: u64,
+}
+
+fn external(error: object_store::Error) -> ParquetError {
+    ParquetError::External(Box::new(error))
+}
+
+impl AsyncFileReader for StoreRanges {
+    fn get_bytes(&mut self, range: Range<u64>) -> BoxFuture<'_, Result<Bytes, ParquetError>> {
+        async move { self.store.get_range(&self.path, range).await.map_err(external) }.boxed()
+    }
+
+    fn get_byte_ranges(&mut self, ranges: Vec<Range<u64>>) -> BoxFuture<'_, Result<Vec<Bytes>, ParquetError>> {
+        async move { self.store.get_ranges(&self.path, &ranges).await.map_err(external) }.boxed()
+    }
+
+    fn get_metadata<'a>(
+        &'a mut self,
+        _: Option<&'a ArrowReaderOptions>,
+    ) -> BoxFuture<'a, Result<Arc<ParquetMetaData>, ParquetError>> {
+        let reader = ParquetMetaDataReader::new().with_prefetch_hint(Some(FOOTER_GUESS_BYTES));
+        let size = self.size;
+        async move { reader.load_and_finish(self, size).await.map(Arc::new) }.boxed()
+    }
+}

@@ -1,0 +1,64 @@
+//! Partition values as the log spells them, and the folders named after them.
+
+use crate::{Add, Error, Result};
+use arrow::array::{Array, ArrayRef, StringArray};
+use arrow::compute::{CastOptions, cast_with_options};
+use arrow::datatypes::{DataType, Field};
+use arrow::util::display::{ArrayFormatter, FormatOptions};
+use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
+
+/// File systems allow 255 bytes in a name. Folder names carry no meaning, so a longer one is cut.
+const MAX_FOLDER_NAME: usize = 200;
+
+/// What Spark escapes in a folder name, and what Windows forbids besides.
+const UNSAFE_IN_FOLDER: &AsciiSet = &CONTROLS
+    .add(b'"')
+    .add(b'#')
+    .add(b'%')
+    .add(b'\'')
+    .add(b'*')
+    .add(b'/')
+    .add(b':')
+    .add(b'=')
+    .add(b'?')
+    .add(b'[')
+    .add(b'\\')
+    .add(b']')
+    .add(b'^')
+    .add(b'{')
+    .add(b'<')
+    .add(b'>')
+    .add(b'|');
+const UNSAFE_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'=').remove(b'/');
+
+/// One value a file, typed as `field`, which has the column's physical name.
+pub(crate) fn parse_values<'a>(files: impl IntoIterator<Item = &'a Add>, field: &Field) -> Result<ArrayRef> {
+    let text = |file: &'a Add| file.partition_values.get(field.name())?.as_deref().filter(|text| !text.is_empty());
+    let texts: StringArray = files.into_iter().map(text).collect();
+    cast_with_options(&texts, field.data_type(), &CastOptions { safe: false, ..CastOptions::default() })
+        .map_err(|error| Error::Corrupt(format!("A value of partition column `{}` is unreadable: {error}", field.name())))
+}
+
+/// The log cannot tell the empty string from NULL, so both give `None`.
+pub(crate) fn format_value(column: &dyn Array, row: usize) -> Result<Option<String>> {
+    let options = FormatOptions::new()
+        .with_display_error(false)
+        .with_timestamp_tz_format(Some("%Y-%m-%dT%H:%M:%S%.6fZ"))
+        .with_timestamp_format(Some("%Y-%m-%d %H:%M:%S%.6f"));
+    let mut text = ArrayFormatter::try_new(column, &options)?.value(row).try_to_string()?;
+    if matches!(column.data_type(), DataType::Float32 | DataType::Float64) {
+        text = text.replace("inf", "Infinity");
+    }
+    Ok((!text.is_empty()).then_some(text))
+}
+
+pub(crate) fn folder(column: &str, value: Option<&str>) -> String {
+    let escape = |text| utf8_percent_encode(text, UNSAFE_IN_FOLDER);
+    let mut name = format!("{}={}", escape(column), escape(value.unwrap_or("__HIVE_DEFAULT_PARTITION__")));
+    name.truncate(MAX_FOLDER_NAME);
+    name
+}
+
+pub(crate) fn to_uri(relative_path: &str) -> String {
+    utf8_percent_encode(relative_path, UNSAFE_IN_URI).to_string()
+}
