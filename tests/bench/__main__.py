@@ -1,0 +1,45 @@
+"""The command line. A missed target is printed; only wrong rows or a broken run fail the command."""
+
+import argparse
+import os
+import platform
+import sys
+
+from tests.bench import browser, native, size
+from tests.bench.equality import DifferentRowsError
+from tests.bench.lake import MlvError
+from tests.bench.timing import TIMED_ROUNDS
+
+
+def run_functions() -> None:
+    # Imported late, so that the other benchmarks need no Spark.
+    from tests.bench import functions
+
+    functions.run()
+
+
+def main() -> None:
+    benchmarks = {
+        # First, while this process is small: the peer's process starts out with this one's peak memory.
+        "native": lambda: native.run(options.scale),
+        "browser": lambda: browser.run(options.scale),
+        "size": size.run,
+        "functions": run_functions,
+    }
+    parser = argparse.ArgumentParser(prog="python -m tests.bench", description="Times mlv beside its peers.")
+    parser.add_argument("--scale", type=float, default=0.5, help="TPC-H scale factor (default: %(default)s)")
+    parser.add_argument("--only", choices=benchmarks, action="append", help="run just this one; may be repeated")
+    options: argparse.Namespace = parser.parse_args()
+
+    machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
+    print(f"{machine}. Times are medians of {TIMED_ROUNDS} after a warm-up, taken in turn.", flush=True)
+    try:
+        for name, run in benchmarks.items():
+            if not options.only or name in options.only:
+                run()
+    except (DifferentRowsError, FileNotFoundError, MlvError) as error:
+        sys.exit(f"error: {error}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,28 @@
+"""The native peer: DuckDB streams each view's query into deltalake."""
+
+import resource
+import time
+
+import duckdb
+from deltalake import write_deltalake
+
+from tests.bench import pipeline
+from tests.bench.lake import Lake
+from tests.bench.process_meter import peak_bytes
+from tests.bench.timing import Sample
+
+BATCH_ROWS = 122_880  # DuckDB's row group
+
+
+def refresh(sources: Lake, target: Lake) -> Sample:
+    """Reads the very files that mlv reads. The peak memory is the calling process's."""
+    started = time.perf_counter()
+    with duckdb.connect() as connection:
+        connection.execute(";".join(pipeline.CREATE_SCHEMAS))
+        for table in (f"bronze.{name}" for name in pipeline.SOURCES):
+            pipeline.define_over_files(connection, table, sources.delta_table(table).file_uris())
+        for view in pipeline.views():
+            batches = connection.sql(view.query).to_arrow_reader(BATCH_ROWS)
+            write_deltalake(target.table_folder(view.name), batches, mode="overwrite")
+            pipeline.define_over_files(connection, view.name, target.delta_table(view.name).file_uris())
+    return Sample(time.perf_counter() - started, peak_bytes(resource.getrusage(resource.RUSAGE_SELF)))

@@ -1,0 +1,48 @@
+"""The download: the site's Brotli size beside DuckDB-Wasm's."""
+
+import hashlib
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from tests.bench.locations import REPOSITORY, SITE, cached_folder, require_built
+from tests.bench.report import megabytes, print_table, print_target, ratio
+
+MAX_SITE_BYTES = 8_000_000
+ENGINE = SITE / "engine/mlv_engine_bg.wasm"
+PEER_ENGINE = REPOSITORY / "node_modules/@duckdb/duckdb-wasm/dist/duckdb-eh.wasm"
+PRECOMPRESSED_COPIES = (".br", ".gz")
+
+
+def run() -> None:
+    require_built(ENGINE)
+    site = [path for path in SITE.rglob("*") if path.is_file() and path.suffix not in PRECOMPRESSED_COPIES]
+    groups = {
+        "mlv's engine": [ENGINE],
+        "The rest of the site": [path for path in site if path != ENGINE],
+        "The whole site": site,
+        "DuckDB-Wasm's engine (eh)": [PEER_ENGINE],
+    }
+    rows = [[name, megabytes(raw_bytes(files), 2), megabytes(brotli_bytes(files), 2)] for name, files in groups.items()]
+    ratios = [ratio(measure([ENGINE]), measure([PEER_ENGINE])) for measure in (raw_bytes, brotli_bytes)]
+    print_table("Download size", ["Files", "MB", "MB of Brotli 11"], [*rows, ["Engine / peer's", *ratios]])
+    print_target(f"the whole site under {megabytes(MAX_SITE_BYTES, 0)} MB", brotli_bytes(site) < MAX_SITE_BYTES)
+
+
+def raw_bytes(files: Sequence[Path]) -> int:
+    return sum(file.stat().st_size for file in files)
+
+
+def brotli_bytes(files: Sequence[Path]) -> int:
+    return sum(map(remembered_brotli_bytes, files))
+
+
+def remembered_brotli_bytes(file: Path) -> int:
+    """Keyed by content, since an engine takes minutes to compress."""
+
+    def measure(folder: Path) -> None:
+        script = Path(__file__).with_name("brotli-size.mjs")
+        (folder / "bytes").write_bytes(subprocess.check_output(["node", script, file]))
+
+    digest = hashlib.sha256(file.read_bytes()).hexdigest()
+    return int((cached_folder(f"brotli/{digest}", measure) / "bytes").read_text())

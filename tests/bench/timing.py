@@ -1,0 +1,39 @@
+"""The method that the benchmarks share: systems take turns, and the median after a warm-up counts."""
+
+import statistics
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+WARM_UPS = 1
+TIMED_ROUNDS = 5
+
+
+@dataclass(frozen=True)
+class Sample:
+    seconds: float
+    peak_bytes: int = 0
+    bytes_written: int = 0
+
+
+def in_turn(systems: Mapping[str, Callable[[], Sample]]) -> dict[str, Sample]:
+    """Taking turns spreads the machine's slow spells over all the systems."""
+    rounds = [{name: run() for name, run in systems.items()} for _ in range(WARM_UPS + TIMED_ROUNDS)]
+    return {name: summary([samples[name] for samples in rounds]) for name in systems}
+
+
+def summary(samples: Sequence[Sample]) -> Sample:
+    timed = samples[WARM_UPS:]
+    return Sample(
+        seconds=statistics.median(sample.seconds for sample in timed),
+        peak_bytes=max(sample.peak_bytes for sample in timed),
+        bytes_written=statistics.median_high(sample.bytes_written for sample in timed),
+    )
+
+
+def counting_bytes_written(folder: Path, run: Callable[[], Sample]) -> Sample:
+    """Counts every new file under `folder`: data, log and side records alike."""
+    before = set(folder.rglob("*"))
+    sample = run()
+    new_files = (path for path in folder.rglob("*") if path not in before and path.is_file())
+    return Sample(sample.seconds, sample.peak_bytes, sum(path.stat().st_size for path in new_files))

@@ -1,0 +1,27 @@
+"""TPC-H tables from tpchgen, and the SQL that loads them into a lake."""
+
+import subprocess
+import sysconfig
+from pathlib import Path
+from typing import Literal
+
+from tests.bench.locations import cached_folder
+
+ALL_TABLES = ("customer", "lineitem", "nation", "orders", "part", "partsupp", "region", "supplier")
+TPCHGEN = Path(sysconfig.get_path("scripts")) / "tpchgen-cli"
+
+
+def table_file(table: str, scale: float, file_format: Literal["parquet", "csv"] = "parquet") -> Path:
+    def generate(folder: Path) -> None:
+        options = [f"--scale-factor={scale}", f"--tables={table}", f"--output-dir={folder}", "--quiet"]
+        subprocess.run([TPCHGEN, file_format, *options], check=True)
+
+    return cached_folder(f"tpch/{scale:g}/{file_format}/{table}", generate) / f"{table}.{file_format}"
+
+
+def load_statements(table: str, folder: str) -> list[str]:
+    """Makes `table` from the Parquet files in Files/`folder`/."""
+    return [
+        f"CREATE TABLE {table}",
+        f"COPY INTO {table} FROM 'Files/{folder}/' FILEFORMAT = PARQUET COPY_OPTIONS ('mergeSchema' = 'true')",
+    ]
