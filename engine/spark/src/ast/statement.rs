@@ -1,0 +1,175 @@
+use super::{Call, Expr, ExprKind, Ident, Literal, Name, Query, SelectItem};
+use crate::Type;
+use mlv_api::Span;
+
+/// A query, with what an engine must know before resolving it.
+#[derive(Debug, Clone, PartialEq)]
+pub struct ParsedQuery {
+    pub query: Query,
+    /// Everything in a table's place, CTEs too, so that it can be fetched first.
+    pub tables: Vec<Reference>,
+    /// The first `:name` marker, which a stored definition cannot keep.
+    pub parameter: Option<Span>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Reference {
+    Table(Name),
+    /// A call with one string, as in `dropped_rows('v')`. The name is in lower case.
+    Function { name: String, argument: String },
+}
+
+impl Reference {
+    pub fn of_call(call: &Call) -> Option<Self> {
+        match &call.args[..] {
+            [Expr { kind: ExprKind::Literal(Literal::String(text)), .. }] => Some(Self::Function { name: call.function(), argument: text.clone() }),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Statement {
+    Query(ParsedQuery),
+    Explain(ParsedQuery),
+    DescribeQuery(ParsedQuery),
+    Describe { name: Name, extended: bool },
+    DescribeFunction(Ident),
+    Show(Show),
+    Use(Name),
+    /// `SET` lists, `SET key` shows, and `SET key = value` sets.
+    Set { key: Option<String>, value: Option<String> },
+    Reset(Option<String>),
+    CreateSchema { name: Name, if_not_exists: bool, comment: Option<String> },
+    DropSchema { name: Name, if_exists: bool, cascade: bool },
+    CreateTable(CreateTable),
+    CreateView(CreateView),
+    CreateLakeView(CreateLakeView),
+    Drop { object: Object, name: Name, if_exists: bool },
+    Rename { object: Object, name: Name, to: Name },
+    Insert(Insert),
+    CopyInto(CopyInto),
+    Refresh(Refresh),
+    Validate(Name),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Object {
+    Table,
+    View,
+    LakeView,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Show {
+    Schemas { pattern: Option<String> },
+    Objects { object: Object, schema: Option<Name>, pattern: Option<String> },
+    Columns(Name),
+    Properties { name: Name, key: Option<String> },
+    Partitions(Name),
+    Create { object: Object, name: Name },
+    Functions { pattern: Option<String> },
+}
+
+/// What to do when the name is taken.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum IfExists {
+    Fail,
+    Skip,
+    Replace,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Property {
+    pub key: Ident,
+    pub value: String,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct TableOptions {
+    pub partition_by: Vec<Ident>,
+    pub comment: Option<String>,
+    pub properties: Vec<Property>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct CreateTable {
+    pub name: Name,
+    pub if_exists: IfExists,
+    pub columns: Vec<ColumnDefinition>,
+    pub options: TableOptions,
+    pub query: Option<ParsedQuery>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct ColumnDefinition {
+    pub name: Ident,
+    pub ty: Type,
+    /// `char(n)` or `varchar(n)`, for a string whose length is checked on write.
+    pub sized_string: Option<String>,
+    pub not_null: bool,
+    pub comment: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct CreateView {
+    pub name: Name,
+    pub if_exists: IfExists,
+    pub temporary: bool,
+    pub columns: Vec<Ident>,
+    pub options: TableOptions,
+    pub query: ParsedQuery,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct CreateLakeView {
+    pub name: Name,
+    pub if_exists: IfExists,
+    pub constraints: Vec<Constraint>,
+    pub options: TableOptions,
+    pub query: ParsedQuery,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Constraint {
+    pub name: Ident,
+    pub check: Expr,
+    /// `ON MISMATCH DROP`; otherwise a bad row fails the refresh.
+    pub drops: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Insert {
+    pub table: Name,
+    pub overwrite: bool,
+    /// `PARTITION (k = 1)`: columns with one value for all the rows.
+    pub static_partition: Vec<(Ident, Expr)>,
+    pub columns: Vec<Ident>,
+    pub by_name: bool,
+    pub query: ParsedQuery,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct CopyInto {
+    pub table: Name,
+    pub select: Option<Vec<SelectItem>>,
+    pub source: Ident,
+    pub format: Ident,
+    pub files: Vec<Ident>,
+    pub pattern: Option<Ident>,
+    pub format_options: Vec<Property>,
+    pub copy_options: Vec<Property>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Refresh {
+    pub scope: RefreshScope,
+    pub full: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum RefreshScope {
+    All,
+    Schema(Name),
+    Views { names: Vec<Name>, with_upstream: bool },
+}

@@ -1,0 +1,290 @@
+//! A recursive-descent parser for Spark 3.5's grammar and the statements that Fabric, Databricks and mlv add.
+
+mod call;
+mod data_type;
+mod definition;
+mod expression;
+mod lexer;
+mod literal;
+mod load;
+mod query;
+mod relation;
+mod statement;
+
+use crate::ast::{Expr, Ident, Name, ParsedQuery, Reference, Statement};
+use crate::error::bail;
+use crate::{Error, Result, Type};
+use lexer::{Kind, Token};
+use mlv_api::Span;
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+/// How deep brackets, calls, subqueries and types may nest. It keeps every later recursion within a browser's stack.
+pub(crate) const MAX_NESTING: usize = 100;
+
+static NO_PARAMS: BTreeMap<String, String> = BTreeMap::new();
+
+/// The statements of a text. Each is parsed when its turn comes, as in a notebook.
+pub struct Script<'a> {
+    text: &'a str,
+    statements: Vec<Vec<Token>>,
+}
+
+impl<'a> Script<'a> {
+    pub fn new(text: &'a str) -> Self {
+        let tokens = lexer::tokenize(text);
+        let is_end = |token: &Token| token.kind == Kind::End || &text[token.span.start..token.span.end] == ";";
+        let statements = tokens.split_inclusive(is_end).filter(|tokens| tokens.len() > 1).map(|tokens| {
+            let mut tokens = tokens.to_vec();
+            let last = tokens.len() - 1;
+            let end = tokens[last - 1].span.end;
+            tokens[last] = Token { kind: Kind::End, span: Span { start: end, end } };
+            tokens
+        });
+        Self { text, statements: statements.collect() }
+    }
+
+    pub fn spans(&self) -> Vec<Span> {
+        self.statements.iter().map(|tokens| tokens[0].span.to(tokens[tokens.len() - 1].span)).collect()
+    }
+
+    /// `params` gives the values of `:name` markers, which are read as string literals.
+    pub fn parse(&self, index: usize, params: &BTreeMap<String, String>) -> Result<Statement> {
+        Parser::new(self.text, &self.statements[index], params).whole(Parser::statement)
+    }
+}
+
+fn parse<T>(text: &str, rule: impl FnOnce(&mut Parser) -> Result<T>) -> Result<T> {
+    Parser::new(text, &lexer::tokenize(text), &NO_PARAMS).whole(rule)
+}
+
+pub fn parse_query(text: &str) -> Result<ParsedQuery> {
+    parse(text, |parser| parser.parsed_query())
+}
+
+pub fn parse_expression(text: &str) -> Result<Expr> {
+    parse(text, |parser| parser.expression())
+}
+
+pub fn parse_name(text: &str) -> Result<Name> {
+    parse(text, |parser| parser.name())
+}
+
+/// A type, or a list of columns as in `a INT, b STRING`.
+pub(crate) fn parse_schema(text: &str) -> Result<Type> {
+    parse(text, |parser| parser.data_type()).or_else(|_| parse(text, |parser| parser.struct_fields()))
+}
+
+/// Backquotes a name unless it is a plain word.
+pub fn quote_identifier(name: &str) -> Cow<'_, str> {
+    let plain = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    if plain { name.into() } else { format!("`{}`", name.replace('`', "``")).into() }
+}
+
+pub fn quote_string(text: &str) -> String {
+    format!("'{}'", text.replace('\\', "\\\\").replace('\'', "\\'"))
+}
+
+struct Parser<'a> {
+    text: &'a str,
+    /// Ends with [`Kind::End`].
+    tokens: &'a [Token],
+    position: usize,
+    depth: usize,
+    params: &'a BTreeMap<String, String>,
+    tables: Vec<Reference>,
+    first_parameter: Option<Span>,
+    /// Databricks' `::` cast, which Spark 3.5 lacks, is allowed inside `COPY INTO`.
+    in_copy_into: bool,
+}
+
+impl<'a> Parser<'a> {
+    fn new(text: &'a str, tokens: &'a [Token], params: &'a BTreeMap<String, String>) -> Self {
+        Self { text, tokens, position: 0, depth: 0, params, tables: Vec::new(), first_parameter: None, in_copy_into: false }
+    }
+
+    fn whole<T>(&mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let parsed = rule(self)?;
+        if self.kind(0) == Kind::End { Ok(parsed) } else { Err(self.expected("the end of the statement")) }
+    }
+
+    fn token(&self, ahead: usize) -> Token {
+        self.tokens[(self.position + ahead).min(self.tokens.len() - 1)]
+    }
+
+    fn kind(&self, ahead: usize) -> Kind {
+        self.token(ahead).kind
+    }
+
+    fn source(&self, span: Span) -> &'a str {
+        &self.text[span.start..span.end]
+    }
+
+    fn peek(&self, ahead: usize) -> &'a str {
+        self.source(self.token(ahead).span)
+    }
+
+    fn span(&self) -> Span {
+        self.token(0).span
+    }
+
+    /// From `start` to the last token consumed.
+    fn since(&self, start: Span) -> Span {
+        start.to(self.tokens[self.position.saturating_sub(1)].span)
+    }
+
+    fn advance(&mut self) -> &'a str {
+        let text = self.peek(0);
+        self.position = (self.position + 1).min(self.tokens.len() - 1);
+        text
+    }
+
+    /// Whether the tokens from `ahead` on are these space-separated keywords and symbols.
+    fn looks_at(&self, ahead: usize, phrase: &str) -> bool {
+        phrase.split(' ').enumerate().all(|(offset, word)| self.peek(ahead + offset).eq_ignore_ascii_case(word))
+    }
+
+    fn at(&self, phrase: &str) -> bool {
+        self.looks_at(0, phrase)
+    }
+
+    fn at_any(&self, phrases: &[&str]) -> bool {
+        phrases.iter().any(|phrase| self.at(phrase))
+    }
+
+    fn eat(&mut self, phrase: &str) -> bool {
+        let found = self.at(phrase);
+        if found {
+            self.position += phrase.split(' ').count();
+        }
+        found
+    }
+
+    fn eat_any(&mut self, phrases: &[&str]) -> bool {
+        phrases.iter().any(|phrase| self.eat(phrase))
+    }
+
+    /// The value that goes with the first of the phrases found.
+    fn choose<T: Clone>(&mut self, choices: &[(&str, T)]) -> Option<T> {
+        choices.iter().find(|(phrase, _)| self.eat(phrase)).map(|(_, value)| value.clone())
+    }
+
+    fn expect(&mut self, phrase: &str) -> Result<()> {
+        phrase.split(' ').try_for_each(|word| if self.eat(word) { Ok(()) } else { Err(self.expected(&format!("`{word}`"))) })
+    }
+
+    /// Parses `rule` if `phrase` comes first.
+    fn after<T>(&mut self, phrase: &str, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
+        self.eat(phrase).then(|| rule(self)).transpose()
+    }
+
+    fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        let mut items = vec![item(self)?];
+        while self.eat(",") {
+            items.push(item(self)?);
+        }
+        Ok(items)
+    }
+
+    fn bracketed<T>(&mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.expect("(")?;
+        let parsed = rule(self)?;
+        self.expect(")")?;
+        Ok(parsed)
+    }
+
+    fn bracketed_list<T>(&mut self, item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        self.bracketed(|parser| parser.list(item))
+    }
+
+    fn nested<T>(&mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let depth = self.depth;
+        let parsed = self.deepen().and_then(|()| rule(self));
+        self.depth = depth;
+        parsed
+    }
+
+    fn deepen(&mut self) -> Result<()> {
+        self.depth += 1;
+        if self.depth > MAX_NESTING {
+            bail!(self.span() => "MLV_NESTING_LIMIT", "The SQL nests more than {MAX_NESTING} levels deep here. Move part of it into a view.");
+        }
+        Ok(())
+    }
+
+    fn at_identifier(&self, ahead: usize) -> bool {
+        matches!(self.kind(ahead), Kind::Word | Kind::Backquoted)
+    }
+
+    fn identifier(&mut self) -> Result<Ident> {
+        let span = self.span();
+        let value = match self.kind(0) {
+            Kind::Word => self.advance().to_owned(),
+            Kind::Backquoted => self.advance()[1..span.end - span.start - 1].replace("``", "`"),
+            _ => return Err(self.expected("a name")),
+        };
+        Ok(Ident { value, span })
+    }
+
+    fn name(&mut self) -> Result<Name> {
+        let start = self.span();
+        if self.at("IDENTIFIER (") {
+            return self.identifier_clause();
+        }
+        let mut parts = vec![self.identifier()?.value];
+        while self.at(".") && self.at_identifier(1) {
+            self.advance();
+            parts.push(self.identifier()?.value);
+        }
+        Ok(Name { parts, span: self.since(start) })
+    }
+
+    /// The name of a table, view or schema, where a hyphen cannot be a minus.
+    fn object_name(&mut self) -> Result<Name> {
+        let name = self.name()?;
+        if self.at("-") {
+            let error = Error::new("INVALID_IDENTIFIER", "A name with a hyphen must be in backquotes, as in `my-table`.");
+            return Err(error.at(name.span.to(self.token(1).span)));
+        }
+        Ok(name)
+    }
+
+    fn expected(&self, what: &str) -> Error {
+        let found = self.peek(0);
+        let syntax = |message: String| Error::new("PARSE_SYNTAX_ERROR", message);
+        let error = match self.kind(0) {
+            Kind::End => syntax(format!("Syntax error at the end of the statement: expected {what}.")),
+            Kind::UnclosedComment => Error::new("UNCLOSED_BRACKETED_COMMENT", "This comment is never closed with */."),
+            Kind::Invalid if found.starts_with(['\'', '"', '`']) => syntax("This quote is never closed.".into()),
+            _ => syntax(format!("Syntax error at or near '{}': expected {what}.", found.chars().take(40).collect::<String>())),
+        };
+        let end = found.find('\n').map_or(self.span().end, |newline| self.span().start + newline);
+        let error = error.at(Span { start: self.span().start, end });
+        match self.habit_from_another_dialect() {
+            Some(help) => error.with_help(help),
+            None => error,
+        }
+    }
+
+    fn habit_from_another_dialect(&self) -> Option<&'static str> {
+        // A word that Spark does not know is taken for an alias or a column, so the error may come a token or two late.
+        let behind = |count: usize| self.position.checked_sub(count).map_or("", |at| self.source(self.tokens[at].span));
+        let near = |word: &str| (0..3).any(|count| behind(count).eq_ignore_ascii_case(word));
+        Some(match self.peek(0) {
+            "::" => "Spark 3.5 has no `::`. Write CAST(value AS type).",
+            ":" => "Spark 3.5 has no `:` for JSON. Write get_json_object(value, '$.path').",
+            "[" => "Spark quotes a name with backquotes, as in `my column`, and builds an array with array(1, 2).",
+            "“" | "”" | "‘" | "’" => "This is a curly quote. Type a straight one.",
+            _ if near("QUALIFY") => "Spark 3.5 has no QUALIFY. Compute the window in a subquery, and filter it with WHERE.",
+            _ if near("TOP") || near("FETCH") => "Spark has no TOP or FETCH. End the query with LIMIT n.",
+            _ if near("EXCEPT") || near("EXCLUDE") || (behind(3) == "*" && behind(2).eq_ignore_ascii_case("EXCEPT")) => {
+                "Spark 3.5 has no `* EXCEPT`. List the columns that you want."
+            }
+            _ if near("RECURSIVE") => "Spark 3.5 has no recursive CTEs. Join the table to itself once for each level.",
+            _ if near("APPLY") => "Spark has no APPLY. Write a LATERAL join or LATERAL VIEW.",
+            _ if self.at("FROM") && behind(1) == "," => "Remove the comma before FROM.",
+            _ => return None,
+        })
+    }
+}

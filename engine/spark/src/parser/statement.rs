@@ -1,0 +1,164 @@
+//! Tells statements apart, and parses the short ones.
+
+use super::Parser;
+use super::lexer::Kind;
+use crate::ast::{Object, Refresh, RefreshScope, Show, Statement};
+use crate::{Error, Result, Settings};
+
+const STATEMENTS: &[&str] = &[
+    "SELECT", "WITH", "VALUES", "CREATE", "DROP", "ALTER", "INSERT", "COPY", "REFRESH", "VALIDATE", "SHOW", "DESCRIBE",
+    "EXPLAIN", "USE", "SET", "RESET",
+];
+
+/// Statements of Spark, Delta or Fabric that are refused by name rather than as bad syntax.
+const UNSUPPORTED: &[&str] = &[
+    "UPDATE", "DELETE", "MERGE", "TRUNCATE", "RESTORE", "OPTIMIZE", "VACUUM", "REORG", "ANALYZE", "CACHE", "UNCACHE",
+    "MSCK", "GRANT", "REVOKE", "EXEC", "BEGIN", "DECLARE", "COMMENT ON", "REFRESH TABLE", "DESCRIBE HISTORY",
+    "DESCRIBE DETAIL", "EXPLAIN REFRESH", "CREATE FUNCTION", "CREATE SHORTCUT", "CREATE SCHEDULE",
+];
+
+const OBJECTS: &[(&str, Object)] =
+    &[("MATERIALIZED LAKE VIEW", Object::LakeView), ("TABLE", Object::Table), ("VIEW", Object::View)];
+
+impl Parser<'_> {
+    pub(super) fn statement(&mut self) -> Result<Statement> {
+        if let Some(phrase) = UNSUPPORTED.iter().find(|phrase| self.at(phrase) && (!phrase.contains(' ') || self.kind(2) != Kind::End)) {
+            return Err(Error::unsupported(phrase).at(self.span()));
+        }
+        if self.at("WITH") || self.at("INSERT") {
+            return self.query_or_insert();
+        } else if self.starts_query(0) {
+            return self.parsed_query().map(Statement::Query);
+        }
+        if !self.at_any(STATEMENTS) && !self.at("DESC") {
+            return Err(self.expected("a statement").suggesting(self.peek(0), STATEMENTS.iter().copied()));
+        }
+        match self.advance().to_uppercase().as_str() {
+            "CREATE" => self.create(),
+            "DROP" => self.drop(),
+            "ALTER" => self.alter(),
+            "COPY" => self.copy_into().map(Statement::CopyInto),
+            "REFRESH" => self.refresh().map(Statement::Refresh),
+            "VALIDATE" => self.expect("MATERIALIZED LAKE VIEW").and_then(|()| self.object_name()).map(Statement::Validate),
+            "SHOW" => self.show().map(Statement::Show),
+            "DESCRIBE" | "DESC" => self.describe(),
+            "EXPLAIN" => {
+                self.eat_any(&["EXTENDED", "FORMATTED"]);
+                self.parsed_query().map(Statement::Explain)
+            }
+            "USE" => {
+                if self.at_identifier(1) {
+                    self.eat_any(&["SCHEMA", "DATABASE", "NAMESPACE"]);
+                }
+                self.object_name().map(Statement::Use)
+            }
+            "SET" => self.set(),
+            "RESET" => Ok(Statement::Reset(self.rest_of_statement().map(str::to_owned))),
+            _ => Err(self.expected("an expression")),
+        }
+    }
+
+    pub(super) fn object(&mut self) -> Result<Object> {
+        self.choose(OBJECTS).ok_or_else(|| {
+            let error = self.expected("SCHEMA, TABLE, VIEW or MATERIALIZED LAKE VIEW");
+            if self.at("MATERIALIZED") { error.with_help("Fabric spells it MATERIALIZED LAKE VIEW.") } else { error }
+        })
+    }
+
+    fn drop(&mut self) -> Result<Statement> {
+        if self.eat_any(&["SCHEMA", "DATABASE", "NAMESPACE"]) {
+            let (if_exists, name) = (self.eat("IF EXISTS"), self.object_name()?);
+            let cascade = self.choose(&[("CASCADE", true), ("RESTRICT", false)]) == Some(true);
+            return Ok(Statement::DropSchema { name, if_exists, cascade });
+        }
+        let (object, if_exists, name) = (self.object()?, self.eat("IF EXISTS"), self.object_name()?);
+        self.eat("PURGE");
+        Ok(Statement::Drop { object, name, if_exists })
+    }
+
+    fn alter(&mut self) -> Result<Statement> {
+        let (object, name) = (self.object()?, self.object_name()?);
+        if self.eat("RENAME TO") {
+            return Ok(Statement::Rename { object, name, to: self.object_name()? });
+        }
+        Err(match object {
+            Object::LakeView => self.expected("RENAME TO").with_help("Change anything else with CREATE OR REPLACE."),
+            _ => Error::unsupported("ALTER, other than RENAME TO").at(self.span()),
+        })
+    }
+
+    fn refresh(&mut self) -> Result<Refresh> {
+        self.expect("MATERIALIZED LAKE")?;
+        if self.eat("VIEWS") {
+            let scope = self.after("IN", Self::object_name)?.map_or(RefreshScope::All, RefreshScope::Schema);
+            return Ok(Refresh { scope, full: self.eat("FULL") });
+        }
+        self.expect("VIEW")?;
+        let (name, full, with_upstream) = (self.object_name()?, self.eat("FULL"), self.eat("WITH UPSTREAM"));
+        Ok(Refresh { scope: RefreshScope::Views { names: vec![name], with_upstream }, full: full || self.eat("FULL") })
+    }
+
+    fn show(&mut self) -> Result<Show> {
+        let plurals = [("MATERIALIZED LAKE VIEWS", Object::LakeView), ("TABLES", Object::Table), ("VIEWS", Object::View)];
+        Ok(if let Some(object) = self.choose(&plurals) {
+            let schema = self.eat_any(&["IN", "FROM"]).then(|| self.object_name()).transpose()?;
+            Show::Objects { object, schema, pattern: self.pattern()? }
+        } else if self.eat_any(&["SCHEMAS", "DATABASES", "NAMESPACES"]) {
+            Show::Schemas { pattern: self.pattern()? }
+        } else if self.eat_any(&["FUNCTIONS", "ALL FUNCTIONS", "SYSTEM FUNCTIONS"]) {
+            Show::Functions { pattern: self.pattern()? }
+        } else if self.eat_any(&["COLUMNS IN", "COLUMNS FROM"]) {
+            Show::Columns(self.object_name()?)
+        } else if self.eat("PARTITIONS") {
+            Show::Partitions(self.object_name()?)
+        } else if self.eat("TBLPROPERTIES") {
+            let name = self.object_name()?;
+            Show::Properties { name, key: self.at("(").then(|| self.bracketed(Self::property_key)).transpose()?.map(|key| key.value) }
+        } else if self.eat("CREATE") {
+            Show::Create { object: self.object()?, name: self.object_name()? }
+        } else {
+            return Err(self.expected("SCHEMAS, TABLES, VIEWS, MATERIALIZED LAKE VIEWS, COLUMNS, PARTITIONS, TBLPROPERTIES, FUNCTIONS or CREATE"));
+        })
+    }
+
+    fn pattern(&mut self) -> Result<Option<String>> {
+        (self.eat("LIKE") || self.kind(0) == Kind::String).then(|| self.string()).transpose()
+    }
+
+    fn describe(&mut self) -> Result<Statement> {
+        // A lone word after DESCRIBE is a table, whatever it spells.
+        let has_keyword = self.kind(1) != Kind::End && !self.looks_at(1, ".");
+        if has_keyword && self.eat("FUNCTION") {
+            self.eat("EXTENDED");
+            return self.identifier().map(Statement::DescribeFunction);
+        }
+        if has_keyword && (self.eat("QUERY") || (self.starts_query(0) && !self.at("TABLE"))) {
+            return self.parsed_query().map(Statement::DescribeQuery);
+        }
+        let extended = has_keyword && {
+            self.choose(OBJECTS);
+            self.eat_any(&["EXTENDED", "FORMATTED"])
+        };
+        Ok(Statement::Describe { name: self.object_name()?, extended })
+    }
+
+    fn set(&mut self) -> Result<Statement> {
+        if self.eat("TIME ZONE") {
+            let zone = if self.eat("LOCAL") { "UTC".to_owned() } else { self.string()? };
+            return Ok(Statement::Set { key: Some(Settings::TIME_ZONE.to_owned()), value: Some(zone) });
+        }
+        let unquoted = |text: &str| text.trim().trim_matches(['`', '\'', '"']).to_owned();
+        let rest = self.rest_of_statement();
+        Ok(match rest.and_then(|rest| rest.split_once('=')) {
+            Some((key, value)) => Statement::Set { key: Some(unquoted(key)), value: Some(unquoted(value)) },
+            None => Statement::Set { key: rest.map(unquoted), value: None },
+        })
+    }
+
+    fn rest_of_statement(&mut self) -> Option<&str> {
+        let start = self.span();
+        let is_empty = self.kind(0) == Kind::End;
+        self.position = self.tokens.len() - 1;
+        (!is_empty).then(|| self.source(self.since(start)))
+    }
+}

@@ -1,0 +1,90 @@
+//! Spark's `SET` keys. One that would change answers is honoured or refused, never ignored.
+
+use crate::error::bail;
+use crate::values::Zone;
+use crate::{Error, Result};
+use std::collections::BTreeMap;
+
+const TIME_ZONE: &str = "spark.sql.session.timeZone";
+const TIME_PARSER: &str = "spark.sql.legacy.timeParserPolicy";
+
+/// Keys that change answers, each with the values that mlv can honour. The first is the default.
+const FIXED: &[(&str, &[&str])] = &[
+    ("spark.sql.ansi.enabled", &["false"]),
+    ("spark.sql.caseSensitive", &["false"]),
+    ("spark.sql.decimalOperations.allowPrecisionLoss", &["true"]),
+    ("spark.sql.function.concatBinaryAsString", &["false"]),
+    ("spark.sql.groupByAliases", &["true"]),
+    ("spark.sql.groupByOrdinal", &["true"]),
+    ("spark.sql.legacy.sizeOfNull", &["true"]),
+    ("spark.sql.mapKeyDedupPolicy", &["EXCEPTION"]),
+    ("spark.sql.orderByOrdinal", &["true"]),
+    ("spark.sql.parser.escapedStringLiterals", &["false"]),
+    ("spark.sql.parser.quotedRegexColumnNames", &["false"]),
+    ("spark.sql.sources.partitionOverwriteMode", &["STATIC"]),
+    ("spark.sql.storeAssignmentPolicy", &["ANSI"]),
+    ("spark.sql.timestampType", &["TIMESTAMP_LTZ"]),
+    (TIME_PARSER, &["EXCEPTION", "CORRECTED"]),
+];
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Settings {
+    values: BTreeMap<String, String>,
+}
+
+impl Settings {
+    pub const TIME_ZONE: &str = TIME_ZONE;
+
+    pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
+        let allowed: &[&str] = match FIXED.iter().find(|(fixed, _)| *fixed == key) {
+            Some((_, allowed)) => allowed,
+            None if key.contains("RebaseMode") => &["CORRECTED", "EXCEPTION"],
+            None if key.starts_with("spark.sql.legacy.") || key.starts_with("spark.sql.ansi.") => &["false"],
+            None => &[],
+        };
+        if !allowed.is_empty() && !allowed.iter().any(|allowed| allowed.eq_ignore_ascii_case(value)) {
+            let help = format!("It gives Spark's answers with this set to {}.", allowed.join(" or "));
+            return Err(Error::unsupported(format_args!("{key} = {value}")).with_help(help));
+        }
+        if key == TIME_ZONE && Zone::parse(value).is_none() {
+            bail!("INVALID_CONF_VALUE.TIME_ZONE", "'{value}' is not a time zone. Use a name such as Europe/Rome, or +01:00.");
+        }
+        self.values.insert(key.to_owned(), value.to_owned());
+        Ok(())
+    }
+
+    /// Resets one key, or all.
+    pub fn reset(&mut self, key: Option<&str>) {
+        self.values.retain(|held, _| key.is_some_and(|key| key != held));
+    }
+
+    pub fn get(&self, key: &str) -> Option<&str> {
+        let default = || FIXED.iter().find(|(fixed, _)| *fixed == key).map(|(_, allowed)| allowed[0]);
+        self.values.get(key).map(String::as_str).or_else(default).or((key == TIME_ZONE).then_some("UTC"))
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.values.iter()
+    }
+
+    /// The settings that a view must keep to go on giving the same answers. Others may hold secrets.
+    pub fn affecting_answers(&self) -> BTreeMap<String, String> {
+        let kept = self.iter().filter(|(key, _)| [TIME_ZONE, TIME_PARSER].contains(&key.as_str()));
+        kept.map(|(key, value)| (key.clone(), value.clone())).collect()
+    }
+
+    pub fn from_pairs(pairs: &BTreeMap<String, String>) -> Result<Self> {
+        let mut settings = Self::default();
+        pairs.iter().try_for_each(|(key, value)| settings.set(key, value))?;
+        Ok(settings)
+    }
+
+    pub(crate) fn zone(&self) -> Zone {
+        self.get(TIME_ZONE).and_then(Zone::parse).unwrap_or(Zone::UTC)
+    }
+
+    /// Whether text that only Spark 2 could parse as a date is an error, rather than NULL.
+    pub(crate) fn rejects_legacy_dates(&self) -> bool {
+        self.get(TIME_PARSER).is_some_and(|policy| policy.eq_ignore_ascii_case("EXCEPTION"))
+    }
+}
