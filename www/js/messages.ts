@@ -23,6 +23,7 @@ export type EngineResponse =
 
 export type EngineEvent =
   | { type: "statementStarted"; index: number; total: number; summary: string }
+  | { type: "statementFinished"; message: string }
   | { type: "notice"; message: string }
   | { type: "runStarted"; runId: string; views: string[] }
   | { type: "viewStarted"; view: string }

@@ -67,6 +67,8 @@ pub enum Response {
 pub enum Event {
     /// `index` counts from 0; `summary` is the statement's first words.
     StatementStarted { index: usize, total: usize, summary: String },
+    /// What a statement did, for those that say.
+    StatementFinished { message: String },
     /// Something that the user should know, which did not stop the statement.
     Notice { message: String },
     /// The views that the run will visit, upstream first.

@@ -106,6 +106,13 @@ impl Metadata {
         self.configuration.get(MAPPING_MODE).is_some_and(|mode| !mode.eq_ignore_ascii_case("none"))
     }
 
+    /// Takes over what a table keeps when it is replaced: its identity, and the column ids already used.
+    pub fn succeed(&mut self, old: &Metadata) {
+        (self.id, self.created_time) = (old.id.clone(), old.created_time);
+        let mapping = old.configuration.iter().filter(|(key, _)| [MAPPING_MODE, MAX_COLUMN_ID].contains(&key.as_str()));
+        self.configuration.extend(mapping.map(|(key, value)| (key.clone(), value.clone())));
+    }
+
     /// Sets the columns. Where a name is one that Parquet readers reject, turns column mapping on
     /// and returns that name.
     pub fn set_columns(&mut self, mut fields: Vec<Field>, partition_by: &[String]) -> Result<Option<String>> {

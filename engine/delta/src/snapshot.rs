@@ -44,6 +44,18 @@ impl Snapshot {
         self.files.iter().map(live_rows).try_fold(0u64, |total, rows| total.checked_add(rows?))
     }
 
+    /// The partitions that hold rows, as `column=value/column=value`, in order.
+    pub fn partitions(&self) -> Vec<String> {
+        let name = |file: &Arc<Add>| {
+            let part = |at: &usize| {
+                let value = file.partition_values.get(self.schema.physical.field(*at).name()).and_then(Option::as_deref);
+                crate::partition::folder(&self.schema.fields[*at].name, value)
+            };
+            self.schema.partition_indices.iter().map(part).collect::<Vec<_>>().join("/")
+        };
+        std::collections::BTreeSet::from_iter(self.files.iter().map(name)).into_iter().collect()
+    }
+
     pub(crate) fn was_read_from(&self, commit: &ObjectMeta) -> bool {
         self.commit_stamp == Some((commit.size, commit.last_modified))
     }

@@ -1,0 +1,23 @@
+//! The lakehouse: a catalog of Delta tables, the statements that act on it, and the views that refresh in it.
+//!
+//! An [`Engine`] is handed its [`World`] and answers `mlv-api` requests. It reads no clock, starts no
+//! thread and opens no file by itself, so the same code runs natively and in a browser.
+
+mod catalog;
+mod engine;
+mod error;
+mod execution;
+mod job;
+mod load;
+mod planning;
+mod results;
+mod rows;
+mod scan;
+mod statements;
+mod system;
+mod views;
+mod world;
+mod write;
+
+pub use engine::{Engine, Listener};
+pub use world::{Host, Lease, World};

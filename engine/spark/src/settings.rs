@@ -34,10 +34,13 @@ pub struct Settings {
 
 impl Settings {
     pub const TIME_ZONE: &str = TIME_ZONE;
+    /// Followed by another lakehouse's name, with the value `this`, it makes that name mean this lake.
+    pub const LAKEHOUSE: &str = "mlv.lakehouse.";
 
     pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
         let allowed: &[&str] = match FIXED.iter().find(|(fixed, _)| *fixed == key) {
             Some((_, allowed)) => allowed,
+            None if key.starts_with(Self::LAKEHOUSE) => &["this"],
             None if key.contains("RebaseMode") => &["CORRECTED", "EXCEPTION"],
             None if key.starts_with("spark.sql.legacy.") || key.starts_with("spark.sql.ansi.") => &["false"],
             None => &[],
@@ -69,7 +72,7 @@ impl Settings {
 
     /// The settings that a view must keep to go on giving the same answers. Others may hold secrets.
     pub fn affecting_answers(&self) -> BTreeMap<String, String> {
-        let kept = self.iter().filter(|(key, _)| [TIME_ZONE, TIME_PARSER].contains(&key.as_str()));
+        let kept = self.iter().filter(|(key, _)| [TIME_ZONE, TIME_PARSER].contains(&key.as_str()) || key.starts_with(Self::LAKEHOUSE));
         kept.map(|(key, value)| (key.clone(), value.clone())).collect()
     }
 

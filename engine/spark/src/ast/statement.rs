@@ -6,7 +6,8 @@ use mlv_api::Span;
 #[derive(Debug, Clone, PartialEq)]
 pub struct ParsedQuery {
     pub query: Query,
-    /// Everything in a table's place, CTEs too, so that it can be fetched first.
+    pub text: String,
+    /// Everything in a table's place but CTEs, so that it can be fetched first.
     pub tables: Vec<Reference>,
     /// The first `:name` marker, which a stored definition cannot keep.
     pub parameter: Option<Span>,
@@ -134,6 +135,8 @@ pub struct CreateLakeView {
 pub struct Constraint {
     pub name: Ident,
     pub check: Expr,
+    /// The check as it was written.
+    pub text: String,
     /// `ON MISMATCH DROP`; otherwise a bad row fails the refresh.
     pub drops: bool,
 }

@@ -31,7 +31,8 @@ pub(super) const FUNCTIONS: &[Function] = &[
                 true => dialect.options.text("nullvalue", "").to_owned(),
                 false => dialect.quoted(&written(&writers[at], row)),
             };
-            (text!(|out, row: Slot| *out = (0..columns.len()).map(|at| cell(at, row.0)).collect::<Vec<_>>().join(&dialect.separator)))(args)
+            let separator = &dialect.separator;
+            (text!(|out, row: Slot| *out = (0..columns.len()).map(|at| cell(at, row.0)).collect::<Vec<_>>().join(separator)))(args)
         })
     }),
     def("schema_of_csv", "line STRING, options MAP<STRING,STRING>?", "The schema of an example", |c| {

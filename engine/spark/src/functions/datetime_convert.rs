@@ -21,13 +21,14 @@ pub(super) const FUNCTIONS: &[Function] = &[
     }),
     def("to_date", "text STRING|DATE|TIMESTAMP|TIMESTAMP_NTZ, pattern STRING?", "The date, or NULL", |c| match c.args.len() {
         1 => c.cast(c.arg(0), &Type::Date),
-        _ => c.cast(parse(c, Type::Timestamp)?, &Type::Date),
+        _ => parse(c, Type::Timestamp).and_then(|time| c.cast(time, &Type::Date)),
     }),
     def("to_timestamp to_timestamp_ltz try_to_timestamp", "value ANY, pattern STRING?", "The timestamp, or NULL", |c| parse(c, Type::Timestamp)),
     def("to_timestamp_ntz", "value ANY, pattern STRING?", "The local timestamp, or NULL", |c| parse(c, Type::TimestampNtz)),
     def("unix_timestamp", "time STRING|DATE|TIMESTAMP|TIMESTAMP_NTZ?, pattern STRING = 'yyyy-MM-dd HH:mm:ss'", "Seconds since 1970, of now if none is given", |c| {
         if c.args.len() == 1 {
-            c.args.insert(0, c.call("now", [])?);
+            let now = c.call("now", [])?;
+            c.args.insert(0, now);
         }
         unix_seconds(c)
     }),

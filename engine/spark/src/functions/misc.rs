@@ -2,7 +2,7 @@ use super::hash::murmur3;
 use super::{Call, Function, def};
 use crate::kernel::{Body, Kernel, rows};
 use crate::typed::Typed;
-use crate::{Result, Type};
+use crate::Type;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Mutex, PoisonError};
 

@@ -102,12 +102,18 @@ impl Parser<'_> {
         self.expect("CONSTRAINT")?;
         let name = self.identifier()?;
         self.expect("CHECK")?;
-        let check = self.bracketed(Self::expression)?;
+        let (check, text) = self.bracketed(|parser| {
+            let start = parser.span();
+            Ok((parser.expression()?, parser.source(parser.since(start)).to_owned()))
+        })?;
+        if !self.tables.is_empty() {
+            bail!(check.span => "MLV_CONSTRAINT_SCHEMA_VIOLATION", "A constraint sees only the view's own columns. Join the other table in the query.");
+        }
         let drops = self.at("ON") && {
             self.expect("ON MISMATCH")?;
             self.choose(&[("DROP", true), ("FAIL", false)]).ok_or_else(|| self.expected("DROP or FAIL"))?
         };
-        Ok(Constraint { name, check, drops })
+        Ok(Constraint { name, check, text, drops })
     }
 
     /// Parses one option, if one follows. A partition column that comes with a type joins `columns`.

@@ -12,6 +12,7 @@ impl Parser<'_> {
         if !self.eat("INSERT") {
             self.position = start;
             self.tables.clear();
+            self.cte_names.clear();
             return self.parsed_query().map(Statement::Query);
         }
         let overwrite = self.choose(&[("INTO", false), ("OVERWRITE", true)]).ok_or_else(|| self.expected("INTO or OVERWRITE"))?;

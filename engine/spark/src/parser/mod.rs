@@ -94,6 +94,8 @@ struct Parser<'a> {
     depth: usize,
     params: &'a BTreeMap<String, String>,
     tables: Vec<Reference>,
+    /// The names of the CTEs in reach, which hide tables.
+    cte_names: Vec<String>,
     first_parameter: Option<Span>,
     /// Databricks' `::` cast, which Spark 3.5 lacks, is allowed inside `COPY INTO`.
     in_copy_into: bool,
@@ -101,7 +103,7 @@ struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     fn new(text: &'a str, tokens: &'a [Token], params: &'a BTreeMap<String, String>) -> Self {
-        Self { text, tokens, position: 0, depth: 0, params, tables: Vec::new(), first_parameter: None, in_copy_into: false }
+        Self { text, tokens, position: 0, depth: 0, params, tables: Vec::new(), cte_names: Vec::new(), first_parameter: None, in_copy_into: false }
     }
 
     fn whole<T>(&mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {

@@ -14,7 +14,8 @@ const CLAUSES: &[&str] = &[
 impl Parser<'_> {
     pub(super) fn parsed_query(&mut self) -> Result<ParsedQuery> {
         let query = self.query()?;
-        Ok(ParsedQuery { query, tables: std::mem::take(&mut self.tables), parameter: self.first_parameter })
+        let text = self.source(query.span).to_owned();
+        Ok(ParsedQuery { query, text, tables: std::mem::take(&mut self.tables), parameter: self.first_parameter })
     }
 
     pub(super) fn starts_query(&self, ahead: usize) -> bool {
@@ -51,11 +52,12 @@ impl Parser<'_> {
 
     pub(super) fn query(&mut self) -> Result<Query> {
         self.nested(|parser| {
-            let start = parser.span();
+            let (start, outer_ctes) = (parser.span(), parser.cte_names.len());
             let ctes = parser.ctes()?;
             let mut query = Query { ctes, ..Query::of(parser.set_operations(false)?, start) };
             parser.organize(&mut query)?;
             query.span = parser.since(start);
+            parser.cte_names.truncate(outer_ctes);
             Ok(query)
         })
     }
@@ -65,7 +67,9 @@ impl Parser<'_> {
             let name = parser.identifier()?;
             let columns = if parser.starts_query(0) { Vec::new() } else { parser.optional_columns()? };
             parser.eat("AS");
-            Ok(Cte { alias: Alias { name, columns }, query: parser.bracketed(Self::query)? })
+            let query = parser.bracketed(Self::query)?;
+            parser.cte_names.push(name.value.clone());
+            Ok(Cte { alias: Alias { name, columns }, query })
         };
         Ok(self.after("WITH", |parser| parser.list(cte))?.unwrap_or_default())
     }

@@ -149,7 +149,9 @@ impl Parser<'_> {
             return Err(self.expected("a table"));
         }
         let name = self.object_name()?;
-        self.tables.push(Reference::Table(name.clone()));
+        if !matches!(&name.parts[..], [only] if self.cte_names.iter().any(|cte| crate::types::same_name(cte, only))) {
+            self.tables.push(Reference::Table(name.clone()));
+        }
         let time_travel = ["VERSION", "TIMESTAMP", "SYSTEM_VERSION", "SYSTEM_TIME"]
             .iter()
             .any(|word| self.eat(&format!("{word} AS OF")) || self.eat(&format!("FOR {word} AS OF")));

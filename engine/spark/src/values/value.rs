@@ -46,7 +46,7 @@ impl Value {
             DataType::Struct(fields) => {
                 let mut rows: Vec<_> = values.into_iter().map(Self::list).collect();
                 let nulls: NullBuffer = rows.iter().map(Option::is_some).collect();
-                let mut columns = Vec::new();
+                let mut columns: Vec<ArrayRef> = Vec::new();
                 for (at, field) in fields.iter().enumerate() {
                     let cell = |row: &mut Option<Vec<Value>>| row.as_mut()?.get_mut(at).map(std::mem::take);
                     columns.push(Self::to_array(rows.iter_mut().map(cell).map(Option::unwrap_or_default).collect(), field.data_type())?);

@@ -1,0 +1,158 @@
+//! What a lake holds: Delta tables under `Tables/`, and its own records under `_mlv/`.
+
+mod moves;
+mod names;
+mod overview;
+mod pins;
+mod records;
+
+pub(crate) use names::{DEFAULT_SCHEMA, TableName, check_new_name, schema_name};
+pub(crate) use overview::overview;
+pub(crate) use pins::{Object, Pins};
+pub(crate) use records::{PlainView, SchemaRecord, StoredQuery, record_path};
+
+use crate::error::{Error, Result, bail};
+use crate::{Host, Lease, World, execution};
+use datafusion::execution::runtime_env::RuntimeEnv;
+use futures::{StreamExt, TryStreamExt};
+use mlv_delta::{Snapshot, Table};
+use object_store::path::Path;
+use object_store::{ObjectMeta, ObjectStore};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+/// The version of everything under `_mlv/` and of the `mlv.*` table properties.
+const FORMAT: u32 = 1;
+const LEASE_PATIENCE_MS: u64 = 60_000;
+pub(crate) const PARALLEL_READS: usize = 32;
+
+pub(crate) struct Lake {
+    pub name: String,
+    pub store: Arc<dyn ObjectStore>,
+    pub host: Arc<dyn Host>,
+    pub threads: usize,
+    pub runtime: Arc<RuntimeEnv>,
+    exists: AtomicBool,
+    last_unique_micros: Mutex<i64>,
+    /// The last version seen of each table, so that only newer commits are read.
+    snapshots: Mutex<HashMap<Path, Arc<Snapshot>>>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Identity {
+    name: String,
+    format: u32,
+}
+
+fn identity_path() -> Path {
+    "_mlv/lake.json".into()
+}
+
+impl Lake {
+    pub async fn open(world: World) -> Result<Self> {
+        let runtime = execution::runtime(&world)?;
+        let World { store, name, host, threads, .. } = world;
+        let mut lake = Self { name, store, host, threads: threads.max(1), runtime, exists: false.into(), last_unique_micros: Mutex::default(), snapshots: Mutex::default() };
+        if let Some(Identity { name, format }) = lake.read_record(&identity_path()).await? {
+            if format > FORMAT {
+                bail!("MLV_NEWER_LAKE", "This lake has format {format}, and this mlv reads up to {FORMAT}. Upgrade mlv.");
+            }
+            (lake.name, lake.exists) = (name, true.into());
+        }
+        Ok(lake)
+    }
+
+    /// Comes before every write.
+    pub async fn ensure_exists(&self) -> Result<()> {
+        if !self.exists.load(Ordering::Relaxed) {
+            self.create_record(&identity_path(), &Identity { name: self.name.clone(), format: FORMAT }).await?;
+            self.exists.store(true, Ordering::Relaxed);
+        }
+        Ok(())
+    }
+
+    pub fn now_ms(&self) -> i64 {
+        self.host.now_micros().div_euclid(1000)
+    }
+
+    /// The time, moved on if need be so that it is later than the last time that this gave.
+    pub fn unique_micros(&self) -> i64 {
+        let mut last = self.last_unique_micros.lock();
+        *last = self.host.now_micros().max(*last + 1);
+        *last
+    }
+
+    pub fn elapsed_ms(&self, since_ms: i64) -> u64 {
+        u64::try_from(self.now_ms() - since_ms).unwrap_or(0)
+    }
+
+    pub fn table(&self, root: Path) -> Table {
+        Table { store: self.store.clone(), root }
+    }
+
+    /// The newest version of the table in a folder.
+    pub async fn load(&self, root: &Path) -> Result<Option<Arc<Snapshot>>> {
+        let known = self.snapshots.lock().get(root).cloned();
+        let loaded = self.table(root.clone()).load(known.as_ref()).await?;
+        match &loaded {
+            Some(snapshot) => self.remember(snapshot),
+            None => drop(self.snapshots.lock().remove(root)),
+        }
+        Ok(loaded)
+    }
+
+    fn remember(&self, snapshot: &Arc<Snapshot>) {
+        self.snapshots.lock().insert(snapshot.table.root.clone(), snapshot.clone());
+    }
+
+    pub async fn try_lease(&self, name: &str) -> Result<Option<Lease>> {
+        self.host.try_lease(name).await.map_err(|error| Error::new("STORAGE_ERROR", format!("Cannot lock the lake: {error}")))
+    }
+
+    /// Held for the moment in which a name's table is committed to, made, dropped or renamed.
+    pub async fn lease_name(&self, name: &TableName) -> Result<Lease> {
+        self.ensure_exists().await?;
+        let started = self.now_ms();
+        loop {
+            if let Some(lease) = self.try_lease(&format!("name {name}")).await? {
+                return Ok(lease);
+            }
+            if self.elapsed_ms(started) > LEASE_PATIENCE_MS {
+                bail!("MLV_BUSY", "Another writer has held {name} for over a minute. Try again when it has finished.");
+            }
+            self.host.sleep(Duration::from_millis(3)).await;
+        }
+    }
+
+    /// Every file under a folder, in order.
+    pub async fn list(&self, folder: &Path) -> Result<Vec<ObjectMeta>> {
+        let mut files: Vec<ObjectMeta> = self.store.list(Some(folder)).try_collect().await?;
+        files.sort_by(|a, b| a.location.cmp(&b.location));
+        Ok(files)
+    }
+
+    /// A file that is already gone is no error.
+    pub async fn delete(&self, paths: Vec<Path>) -> Result<()> {
+        let mut deleted = self.store.delete_stream(futures::stream::iter(paths.into_iter().map(Ok)).boxed());
+        while let Some(outcome) = deleted.next().await {
+            found(outcome)?;
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn found<T>(outcome: object_store::Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(object_store::Error::NotFound { .. }) => Ok(None),
+        other => Ok(Some(other?)),
+    }
+}
+
+/// Awaits the futures a few at a time, and keeps their order.
+pub(crate) async fn in_parallel<F: Future>(futures: impl IntoIterator<Item = F>) -> Vec<F::Output> {
+    futures::stream::iter(Vec::from_iter(futures)).buffered(PARALLEL_READS).collect().await
+}

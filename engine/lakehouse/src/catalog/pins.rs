@@ -1,0 +1,167 @@
+//! The lake as one statement or run sees it. Each name is read once, and keeps that version.
+
+use super::{DEFAULT_SCHEMA, Lake, PlainView, TableName, in_parallel};
+use crate::error::{Error, Result, bail};
+use crate::system;
+use mlv_delta::{Snapshot, Table};
+use object_store::path::Path;
+use parking_lot::Mutex;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+const TABLES: &str = "Tables";
+
+#[derive(Clone)]
+pub(crate) enum Object {
+    /// A table or a materialized lake view.
+    Table(Arc<Snapshot>),
+    View(Arc<PlainView>),
+}
+
+pub(crate) struct Pins {
+    lake: Arc<Lake>,
+    index: Mutex<Option<Arc<Index>>>,
+    objects: Mutex<HashMap<TableName, Result<Option<Object>>>>,
+}
+
+/// The names in the lake. Other tools' folders may be in any letter case.
+#[derive(Default)]
+struct Index {
+    /// Each with its folder, if it has one.
+    schemas: BTreeMap<String, Option<Path>>,
+    folders: BTreeMap<TableName, Vec<Path>>,
+    plain_views: BTreeSet<TableName>,
+}
+
+impl Index {
+    async fn read(lake: &Lake) -> Result<Self> {
+        lake.finish_moves().await?;
+        let mut index = Self::default();
+        index.schemas.insert(DEFAULT_SCHEMA.into(), None);
+        let (top, schemas, views) = futures::try_join!(subfolders(lake, TABLES.into()), lake.record_names("schemas"), lake.record_names("views"))?;
+        index.schemas.extend(schemas.into_iter().flatten().map(|schema| (schema, None)));
+        index.plain_views.extend(views.iter().filter_map(|parts| Some(TableName::new(parts.first()?, parts.get(1)?))));
+        index.schemas.extend(index.plain_views.iter().map(|view| (view.schema.clone(), None)));
+        let listings: Vec<_> = top.iter().map(|folder| subfolders(lake, folder.clone())).collect();
+        for (folder, children) in top.iter().zip(in_parallel(listings).await) {
+            let (children, name) = (children?, last_part(folder));
+            // A lakehouse without schemas keeps its tables right under `Tables/`.
+            if children.iter().any(|child| last_part(child) == "_delta_log") {
+                index.folders.entry(TableName::new(DEFAULT_SCHEMA, name)).or_default().push(folder.clone());
+                continue;
+            }
+            index.schemas.insert(name.to_lowercase(), Some(folder.clone()));
+            for child in children {
+                index.folders.entry(TableName::new(name, last_part(&child))).or_default().push(child);
+            }
+        }
+        Ok(index)
+    }
+}
+
+async fn subfolders(lake: &Lake, folder: Path) -> Result<Vec<Path>> {
+    let mut folders = lake.store.list_with_delimiter(Some(&folder)).await?.common_prefixes;
+    folders.retain(|folder| !last_part(folder).starts_with('.'));
+    Ok(folders)
+}
+
+fn last_part(path: &Path) -> &str {
+    path.filename().unwrap_or_default()
+}
+
+impl Pins {
+    pub fn new(lake: Arc<Lake>) -> Self {
+        Self { lake, index: Mutex::default(), objects: Mutex::default() }
+    }
+
+    async fn index(&self) -> Result<Arc<Index>> {
+        if let Some(index) = self.index.lock().clone() {
+            return Ok(index);
+        }
+        let index = Arc::new(Index::read(&self.lake).await?);
+        Ok(self.index.lock().get_or_insert(index).clone())
+    }
+
+    pub async fn schemas(&self) -> Result<Vec<String>> {
+        Ok(self.index().await?.schemas.keys().cloned().collect())
+    }
+
+    pub async fn require_schema(&self, schema: &str) -> Result<()> {
+        let index = self.index().await?;
+        if schema == system::SCHEMA || index.schemas.contains_key(schema) {
+            return Ok(());
+        }
+        let error = Error::new("SCHEMA_NOT_FOUND", format!("There is no schema `{schema}`."));
+        let error = error.with_help(format!("Make it with CREATE SCHEMA {}.", mlv_spark::quote_identifier(schema)));
+        Err(error.suggesting(schema, index.schemas.keys().map(String::as_str)))
+    }
+
+    pub async fn get(&self, name: &TableName) -> Result<Option<Object>> {
+        if let Some(pinned) = self.objects.lock().get(name) {
+            return pinned.clone();
+        }
+        let index = self.index().await?;
+        let object = self.read(&index, name).await;
+        self.objects.lock().entry(name.clone()).or_insert(object).clone()
+    }
+
+    async fn read(&self, index: &Index, name: &TableName) -> Result<Option<Object>> {
+        let mut found = Vec::new();
+        for folder in index.folders.get(name).into_iter().flatten() {
+            let snapshot = self.lake.load(folder).await.map_err(|error| error.within(name))?;
+            found.extend(snapshot.map(|snapshot| (folder.clone(), Object::Table(snapshot))));
+        }
+        if index.plain_views.contains(name) {
+            let path = PlainView::path(name);
+            found.extend(self.lake.read_record(&path).await?.map(|view| (path, Object::View(Arc::new(view)))));
+        }
+        if let [(first, _), (second, _), ..] = &found[..] {
+            bail!("MLV_AMBIGUOUS_TABLE", "{name} could be {first} or {second}. Rename one of them.");
+        }
+        Ok(found.pop().map(|(_, object)| object))
+    }
+
+    pub async fn require(&self, name: &TableName) -> Result<Object> {
+        if let Some(object) = self.get(name).await? {
+            return Ok(object);
+        }
+        let index = self.index().await?;
+        let others = || index.folders.keys().chain(&index.plain_views).filter(|other| *other != name);
+        let error = Error::new("TABLE_OR_VIEW_NOT_FOUND", format!("There is no table or view {name}."));
+        let namesake = others().find(|other| other.name == name.name);
+        let in_schema = others().filter(|other| other.schema == name.schema).map(|other| other.name.as_str());
+        let nearest = mlv_spark::nearest(&name.name, in_schema).map(|nearest| TableName::new(&name.schema, nearest));
+        Err(match namesake.cloned().or(nearest) {
+            Some(other) => error.with_help(format!("Did you mean {other}?")),
+            None => error,
+        })
+    }
+
+    /// Everything in a schema, or in all. One that cannot be read comes with the reason.
+    pub async fn all(&self, schema: Option<&str>) -> Result<Vec<(TableName, Result<Object>)>> {
+        let index = self.index().await?;
+        let names = index.folders.keys().chain(&index.plain_views).filter(|name| schema.is_none_or(|only| name.schema == only));
+        let names: BTreeSet<&TableName> = names.collect();
+        let reads: Vec<_> = names.iter().map(|name| self.get(name)).collect();
+        let objects = names.into_iter().zip(in_parallel(reads).await);
+        Ok(objects.filter_map(|(name, object)| Some((name.clone(), object.transpose()?))).collect())
+    }
+
+    /// Where a new table of this name goes.
+    pub async fn new_table(&self, name: &TableName) -> Result<Table> {
+        let index = self.index().await?;
+        let schema = index.schemas.get(&name.schema).cloned().flatten();
+        let schema = schema.map_or_else(|| format!("{TABLES}/{}", name.schema), String::from);
+        let root = Path::parse(format!("{schema}/{}", name.name)).map_err(object_store::Error::from)?;
+        if index.folders.values().flatten().any(|table| root.prefix_matches(table) && root != *table) {
+            bail!("MLV_AMBIGUOUS_TABLE", "{schema} is a table's folder, so it cannot also hold the schema `{}`.", name.schema);
+        }
+        Ok(self.lake.table(root))
+    }
+
+    /// Moves a pin to a version that this statement made or found.
+    pub fn advance(&self, name: &TableName, snapshot: &Arc<Snapshot>) {
+        self.lake.remember(snapshot);
+        self.objects.lock().insert(name.clone(), Ok(Some(Object::Table(snapshot.clone()))));
+    }
+}

@@ -1,0 +1,128 @@
+//! The one door: a request in, events and a response out.
+
+use crate::catalog::{self, Lake};
+use crate::error::{Error, Result};
+use crate::job::{Job, Session};
+use crate::results::Cursors;
+use crate::statements::{self, Outcome};
+use crate::{World, load, views};
+use bytes::Bytes;
+use futures::FutureExt;
+use mlv_api::{CellFormat, Diagnostic, Event, Request, Response, Script, ScriptOutcome, Span, StatementOutcome};
+use mlv_spark::ast::{Refresh, RefreshScope, Statement};
+use parking_lot::Mutex;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+pub type Listener = Arc<dyn Fn(Event) + Send + Sync>;
+
+/// One session on one lake.
+pub struct Engine {
+    lake: Arc<Lake>,
+    session: Arc<Mutex<Session>>,
+    cursors: Cursors,
+    /// Shared by the requests now running. A cancel raises it and puts a new one in its place.
+    canceled: Mutex<Arc<AtomicBool>>,
+}
+
+/// What the statements of one request share.
+struct Call {
+    listener: Listener,
+    canceled: Arc<AtomicBool>,
+    cells: CellFormat,
+    page_rows: Option<usize>,
+}
+
+impl Engine {
+    /// Writes nothing: a lake is made by its first write.
+    pub async fn open(world: World) -> Result<Self, Diagnostic> {
+        let lake = Arc::new(Lake::open(world).await.map_err(|error| *error.0)?);
+        Ok(Self { lake, session: Arc::default(), cursors: Cursors::default(), canceled: Mutex::default() })
+    }
+
+    /// `bytes` are the contents for [`Request::PutFile`].
+    pub async fn handle(&self, request: Request, bytes: Bytes, listener: Listener) -> Response {
+        let call = Call { listener, canceled: self.canceled.lock().clone(), cells: CellFormat::Text, page_rows: None };
+        without_panic(self.answer(request, bytes, call)).await.unwrap_or_else(|error| Response::Error { error: *error.0 })
+    }
+
+    async fn answer(&self, request: Request, bytes: Bytes, call: Call) -> Result<Response> {
+        let job = self.job(&call);
+        Ok(match request {
+            Request::Sql(script) => {
+                Response::Sql(self.script(&script, &Call { cells: script.cells, page_rows: script.page_rows, ..call }).await)
+            }
+            Request::Refresh { views, full, with_upstream, cells } => {
+                let name = |text: &String| mlv_spark::parse_name(text).map_err(|error| Error::from(error).within(text));
+                let names = views.iter().map(name).collect::<Result<Vec<_>>>()?;
+                let scope = if names.is_empty() { RefreshScope::All } else { RefreshScope::Views { names, with_upstream } };
+                let mut outcome = ScriptOutcome::default();
+                let refresh = Ok(Statement::Refresh(Refresh { scope, full }));
+                let failure = self.statement(refresh, Span::default(), &Call { cells, ..call }, &mut outcome).await.err();
+                outcome.error = failure.map(|error| Diagnostic { span: None, ..*error.0 });
+                Response::Sql(outcome)
+            }
+            Request::Fetch { cursor, offset, limit } => Response::Rows { rows: self.cursors.fetch(cursor, offset, limit)? },
+            Request::Close { cursor } => {
+                self.cursors.close(cursor);
+                Response::Done
+            }
+            Request::Catalog => Response::Catalog(catalog::overview(&job).await?),
+            Request::Lineage => Response::Lineage(views::lineage(&job).await?),
+            Request::Runs { limit } => Response::Runs { runs: views::history::newest(&job.lake, limit).await? },
+            Request::PutFile { path } => load::put_file(&job.lake, &path, bytes).await.map(|()| Response::Done)?,
+            Request::DeleteFile { path } => load::delete_file(&job.lake, &path).await.map(|()| Response::Done)?,
+            Request::Cancel => {
+                std::mem::take(&mut *self.canceled.lock()).store(true, Ordering::Relaxed);
+                Response::Done
+            }
+        })
+    }
+
+    fn job(&self, call: &Call) -> Job {
+        Job::new(self.lake.clone(), self.session.clone(), call.listener.clone(), call.canceled.clone())
+    }
+
+    async fn script(&self, script: &Script, call: &Call) -> ScriptOutcome {
+        let parsed = mlv_spark::Script::new(&script.text);
+        let (spans, mut outcome) = (parsed.spans(), ScriptOutcome::default());
+        for (index, span) in spans.iter().copied().enumerate() {
+            let head = first_words(&script.text, span);
+            let summary = script.text[head.start..head.end].to_owned();
+            (call.listener)(Event::StatementStarted { index, total: spans.len(), summary });
+            let statement = parsed.parse(index, &script.params).map_err(Error::from);
+            if let Err(error) = self.statement(statement, span, call, &mut outcome).await {
+                outcome.error = Some(error.at(head).0.located_in(&script.text));
+                break;
+            }
+        }
+        outcome
+    }
+
+    async fn statement(&self, statement: Result<Statement>, span: Span, call: &Call, script: &mut ScriptOutcome) -> Result<()> {
+        let job = self.job(call);
+        job.pace().await?;
+        let Outcome { message, rows, failure } = without_panic(statements::execute(&job, statement?)).await?;
+        message.iter().for_each(|message| job.emit(Event::StatementFinished { message: message.clone() }));
+        let settings = &job.context.settings;
+        let result = rows.map(|rows| self.cursors.open(rows, call.cells, settings, call.page_rows)).transpose()?;
+        script.statements.push(StatementOutcome { span, message, result, duration_ms: job.lake.elapsed_ms(job.started_ms()) });
+        failure.map_or(Ok(()), Err)
+    }
+}
+
+/// The start of a statement, up to anything that could be a value, since a value could be a secret.
+fn first_words(text: &str, statement: Span) -> Span {
+    let text = &text[statement.start..statement.end];
+    let stop = text.char_indices().skip(1).find(|(at, c)| *at >= 80 || "\r\n'\"=(".contains(*c));
+    Span { start: statement.start, end: statement.start + text[..stop.map_or(text.len(), |(at, _)| at)].trim_end().len() }
+}
+
+/// A fault in a library must not take the session with it.
+async fn without_panic<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|panic| {
+        let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Err(mlv_spark::Error::internal(message.unwrap_or("a panic")).into())
+    })
+}

@@ -1,0 +1,104 @@
+//! Result rows, and the small tables that the engine makes itself.
+
+use crate::error::Result;
+use arrow::array::{RecordBatch, new_empty_array};
+use arrow::datatypes::{Field, Schema};
+use datafusion::common::ScalarValue;
+use datafusion::execution::memory_pool::MemoryReservation;
+use mlv_spark::{OutputColumn, Type};
+use std::sync::Arc;
+
+pub(crate) struct Rows {
+    pub columns: Vec<OutputColumn>,
+    pub batches: Vec<RecordBatch>,
+    pub _held: Option<Arc<MemoryReservation>>,
+}
+
+impl From<RecordBatch> for Rows {
+    fn from(batch: RecordBatch) -> Self {
+        let column = |field: &Arc<Field>| OutputColumn {
+            name: field.name().clone(),
+            ty: Type::from_arrow(field.data_type()).unwrap_or(Type::Null),
+        };
+        Self { columns: batch.schema().fields().iter().map(column).collect(), batches: vec![batch], _held: None }
+    }
+}
+
+/// A Rust value that stands for a SQL one.
+pub(crate) trait Cell {
+    const TYPE: Type;
+    fn scalar(self) -> ScalarValue;
+}
+
+/// Milliseconds since 1970.
+pub(crate) struct Millis(pub i64);
+
+impl Cell for String {
+    const TYPE: Type = Type::String;
+    fn scalar(self) -> ScalarValue {
+        ScalarValue::Utf8View(Some(self))
+    }
+}
+
+impl Cell for u64 {
+    const TYPE: Type = Type::Long;
+    fn scalar(self) -> ScalarValue {
+        ScalarValue::Int64(i64::try_from(self).ok())
+    }
+}
+
+impl Cell for bool {
+    const TYPE: Type = Type::Boolean;
+    fn scalar(self) -> ScalarValue {
+        self.into()
+    }
+}
+
+impl Cell for Millis {
+    const TYPE: Type = Type::Timestamp;
+    fn scalar(self) -> ScalarValue {
+        ScalarValue::TimestampMicrosecond(self.0.checked_mul(1000), Some("UTC".into()))
+    }
+}
+
+impl<T: Cell> Cell for Option<T> {
+    const TYPE: Type = T::TYPE;
+    fn scalar(self) -> ScalarValue {
+        self.map_or_else(|| ScalarValue::try_new_null(&T::TYPE.to_arrow()).unwrap_or(ScalarValue::Null), T::scalar)
+    }
+}
+
+/// A table with a row for each item, built a column at a time.
+pub(crate) struct Listing<'a, T> {
+    items: &'a [T],
+    columns: Vec<(Field, Vec<ScalarValue>)>,
+}
+
+impl<'a, T> Listing<'a, T> {
+    pub fn of(items: &'a [T]) -> Self {
+        Self { items, columns: Vec::new() }
+    }
+
+    pub fn column<C: Cell>(mut self, name: &str, cell: impl Fn(&'a T) -> C) -> Self {
+        let values = self.items.iter().map(|item| cell(item).scalar()).collect();
+        self.columns.push((Field::new(name, C::TYPE.to_arrow(), true), values));
+        self
+    }
+
+    pub fn finish(self) -> Result<RecordBatch> {
+        let (mut fields, mut arrays) = (Vec::new(), Vec::new());
+        for (field, values) in self.columns {
+            arrays.push(if values.is_empty() { new_empty_array(field.data_type()) } else { ScalarValue::iter_to_array(values)? });
+            fields.push(field);
+        }
+        Ok(RecordBatch::try_new(Arc::new(Schema::new(fields)), arrays)?)
+    }
+}
+
+pub(crate) fn text_column(name: &str, values: &[String]) -> Result<RecordBatch> {
+    Listing::of(values).column(name, String::clone).finish()
+}
+
+pub(crate) fn keys_and_values(pairs: &[(String, String)]) -> Result<RecordBatch> {
+    Listing::of(pairs).column("key", |pair| pair.0.clone()).column("value", |pair| pair.1.clone()).finish()
+}

@@ -1,0 +1,123 @@
+use super::tables::SIZED_STRING;
+use super::{Outcome, counted};
+use crate::catalog::Object;
+use crate::error::{Error, Result, bail};
+use crate::job::Job;
+use crate::planning::{Lifetime, Sources};
+use crate::write::Target;
+use itertools::Itertools;
+use mlv_api::{ObjectKind, Span};
+use mlv_delta::Schema;
+use mlv_spark::ast::{Expr, ExprKind, Ident, Insert, Name, SelectItem};
+use mlv_spark::{Assignment, Type};
+
+impl Job {
+    /// A table that statements may write rows to.
+    pub async fn writable(&self, written: &Name) -> Result<Target> {
+        if self.temporary_view(written).is_some() {
+            bail!(written.span => "EXPECT_TABLE_NOT_VIEW", "{written} is a temporary view, so it holds no rows of its own.");
+        }
+        let (name, object) = self.object(written).await?;
+        match (object.kind(), object) {
+            (ObjectKind::Table, Object::Table(snapshot)) => Ok(Target::existing(name, snapshot)),
+            (ObjectKind::View, _) => bail!(written.span => "EXPECT_TABLE_NOT_VIEW", "{name} is a view, so it holds no rows of its own."),
+            _ => {
+                let error = Error::new("MLV_WRITE_NOT_ALLOWED", format!("{name} is a materialized lake view, so only its query fills it."));
+                Err(error.with_help(format!("Change its sources, then run REFRESH MATERIALIZED LAKE VIEW {name}.")).at(written.span))
+            }
+        }
+    }
+}
+
+pub(super) async fn run(job: &Job, insert: Insert) -> Result<Outcome> {
+    let target = job.writable(&insert.table).await?;
+    let (schema, span) = (target.metadata.schema()?, insert.query.query.span);
+    if schema.fields.is_empty() {
+        bail!(insert.table.span => "DELTA_READ_TABLE_WITHOUT_COLUMNS", "{} has no columns yet. COPY INTO with 'mergeSchema' gives it some.", target.name);
+    }
+    if let Some((column, _)) = insert.static_partition.first().filter(|_| insert.overwrite) {
+        return Err(Error::unsupported("overwriting one partition").at(column.span));
+    }
+    let sources = Sources::fetch(job, &insert.query, &job.context, Lifetime::Session).await;
+    let plan = {
+        let mut resolver = sources.resolver(job, &job.context);
+        let mut plan = resolver.plan(&insert.query.query)?;
+        let given = plan.columns().into_iter().map(|column| Ident { value: column.name, span }).collect();
+        let filled = filled_columns(&schema, &insert, given)?;
+        if !insert.static_partition.is_empty() {
+            let star = Expr { kind: ExprKind::Star(Vec::new()), span };
+            let values = [star].into_iter().chain(insert.static_partition.iter().map(|(_, value)| value.clone()));
+            plan = resolver.plan_select(plan, values.map(|expr| SelectItem { expr, aliases: Vec::new() }).collect())?;
+        }
+        resolver.plan_store(plan, &assignments(&schema, &filled)?, span)?
+    };
+    let written = target.write(job, &plan, None).await?;
+    let mut transaction = target.transaction("WRITE");
+    transaction.parameters.insert("mode", if insert.overwrite { "Overwrite" } else { "Append" }.into());
+    transaction.overwrite = insert.overwrite;
+    transaction.read_table = sources.versions.contains_key(&target.name.to_string());
+    let rows = written.rows();
+    if rows > 0 || insert.overwrite {
+        target.commit(job, transaction, Some(written)).await?;
+    }
+    let verb = if insert.overwrite { "Overwrote" } else { "Inserted" };
+    Ok(Outcome::done(match insert.overwrite {
+        true => format!("{verb} {} with {}", target.name, counted(rows, "row")),
+        false => format!("{verb} {} into {}", counted(rows, "row"), target.name),
+    }))
+}
+
+/// The name of the table's column that each of the query's fills, and then those that `PARTITION` fills.
+fn filled_columns(schema: &Schema, insert: &Insert, given: Vec<Ident>) -> Result<Vec<Ident>> {
+    let (span, given_count) = (insert.query.query.span, given.len());
+    let fixed = insert.static_partition.iter().map(|(column, _)| column.clone()).collect_vec();
+    for column in &fixed {
+        if !schema.partition_indices.contains(&position(schema, column)?) {
+            bail!(column.span => "NON_PARTITION_COLUMN", "`{}` is not a partition column.", column.value);
+        }
+    }
+    let is_free = |name: &&String| !fixed.iter().any(|column| column.value.to_lowercase() == name.to_lowercase());
+    let named = match (insert.by_name, &insert.columns[..]) {
+        (true, _) => given,
+        (false, []) => schema.fields.iter().map(|field| &field.name).filter(is_free).map(|name| Ident { value: name.clone(), span }).collect(),
+        (false, listed) => listed.to_vec(),
+    };
+    check_arity(&named, given_count, span)?;
+    Ok([named, fixed].concat())
+}
+
+fn check_arity(columns: &[Ident], values: usize, span: Span) -> Result<()> {
+    if values == columns.len() {
+        return Ok(());
+    }
+    let subclass = if values < columns.len() { "NOT_ENOUGH_DATA_COLUMNS" } else { "TOO_MANY_DATA_COLUMNS" };
+    let names = columns.iter().map(|column| &column.value).join(", ");
+    let message = format!("Each row has {} for {}: {names}.", counted(values as u64, "value"), counted(columns.len() as u64, "column"));
+    Err(Error::new(&format!("INSERT_COLUMN_ARITY_MISMATCH.{subclass}"), message).at(span))
+}
+
+fn position(schema: &Schema, column: &Ident) -> Result<usize> {
+    let names = || schema.fields.iter().map(|field| field.name.as_str());
+    let lowered = column.value.to_lowercase();
+    names().position(|name| name.to_lowercase() == lowered).ok_or_else(|| {
+        let error = Error::new("UNRESOLVED_COLUMN.WITH_SUGGESTION", format!("The table has no column `{}`.", column.value));
+        error.suggesting(&column.value, names()).at(column.span)
+    })
+}
+
+/// Pairs each of a table's columns with the position in `filled` that names it.
+pub(crate) fn assignments(schema: &Schema, filled: &[Ident]) -> Result<Vec<Assignment>> {
+    let unfilled = |(field, arrow): (&mlv_delta::Field, &arrow::datatypes::FieldRef)| Assignment {
+        column: field.name.clone(),
+        ty: Type::from_arrow(arrow.data_type()).unwrap_or(Type::Null),
+        sized_string: field.metadata.get(SIZED_STRING).and_then(|declared| Some(declared.as_str()?.to_owned())),
+        source: None,
+    };
+    let mut assignments = schema.fields.iter().zip(schema.logical.fields()).map(unfilled).collect_vec();
+    for (source, column) in filled.iter().enumerate() {
+        if assignments[position(schema, column)?].source.replace(source).is_some() {
+            bail!(column.span => "COLUMN_ALREADY_EXISTS", "The column `{}` is given twice.", column.value);
+        }
+    }
+    Ok(assignments)
+}

@@ -1,0 +1,28 @@
+use super::Outcome;
+use crate::error::Result;
+use crate::job::Job;
+use crate::rows::keys_and_values;
+
+pub(super) fn set(job: &Job, key: Option<String>, value: Option<String>) -> Result<Outcome> {
+    let settings = &mut job.session.lock().context.settings;
+    let pairs: Vec<_> = match (key, value) {
+        (Some(key), Some(value)) => {
+            settings.set(&key, &value)?;
+            return Ok(Outcome::done(format!("Set {key}")));
+        }
+        (Some(key), None) => vec![shown(&key, settings.get(&key).unwrap_or("<undefined>"))],
+        (None, _) => settings.iter().map(|(key, value)| shown(key, value)).collect(),
+    };
+    Ok(keys_and_values(&pairs)?.into())
+}
+
+pub(super) fn reset(job: &Job, key: Option<String>) -> Outcome {
+    job.session.lock().context.settings.reset(key.as_deref());
+    Outcome::done(format!("Reset {}", key.as_deref().unwrap_or("all settings")))
+}
+
+/// Notebooks set storage keys this way, and results end up in logs.
+fn shown(key: &str, value: &str) -> (String, String) {
+    let is_secret = ["secret", "password", "token", "credential", ".key", ".sas"].iter().any(|word| key.to_lowercase().contains(word));
+    (key.to_owned(), if is_secret { "*********(redacted)" } else { value }.to_owned())
+}

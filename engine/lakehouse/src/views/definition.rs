@@ -1,0 +1,131 @@
+//! What makes a Delta table a view: two reserved properties, committed with its rows.
+
+use crate::catalog::{DEFAULT_SCHEMA, Object, StoredQuery, TableName};
+use crate::error::{Error, Result};
+use crate::job::Job;
+use crate::planning::Version;
+use crate::statements::{user_properties, wrong_kind};
+use itertools::Itertools;
+use mlv_api::{ConstraintCount, ObjectKind};
+use mlv_delta::{Metadata, Snapshot};
+use mlv_spark::{quote_identifier, quote_string};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+const DEFINITION: &str = "mlv.view.definition";
+const STATE: &str = "mlv.view.state";
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Definition {
+    pub query: StoredQuery,
+    pub constraints: Vec<Constraint>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Constraint {
+    pub name: String,
+    pub check: String,
+    /// `ON MISMATCH DROP`; otherwise a bad row fails the refresh.
+    pub drops: bool,
+}
+
+/// What the stored rows reflect.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct State {
+    /// The view's own version. A later one is another tool's write.
+    pub version: u64,
+    pub sources: BTreeMap<String, Version>,
+    /// Milliseconds since 1970.
+    pub refreshed_at: i64,
+    pub rows_dropped: u64,
+    pub violations: Vec<ConstraintCount>,
+    /// The folder that holds the dropped rows, if there are any.
+    pub dropped: Option<String>,
+}
+
+#[derive(Clone)]
+pub(crate) struct LakeView {
+    pub name: TableName,
+    pub snapshot: Arc<Snapshot>,
+    pub definition: Definition,
+    pub state: State,
+}
+
+pub(crate) fn is_lake_view(snapshot: &Snapshot) -> bool {
+    snapshot.metadata.configuration.contains_key(DEFINITION)
+}
+
+/// The query behind a view of either kind.
+pub(crate) fn query_of(name: &TableName, object: &Object) -> Result<Option<StoredQuery>> {
+    Ok(match object {
+        Object::View(view) => Some(view.query.clone()),
+        Object::Table(snapshot) => LakeView::of(name, snapshot)?.map(|view| view.definition.query),
+    })
+}
+
+impl Definition {
+    pub fn store(&self, state: &State, metadata: &mut Metadata) -> Result<()> {
+        metadata.configuration.insert(DEFINITION.into(), serde_json::to_string(self)?);
+        metadata.configuration.insert(STATE.into(), serde_json::to_string(state)?);
+        Ok(())
+    }
+}
+
+impl LakeView {
+    pub fn of(name: &TableName, snapshot: &Arc<Snapshot>) -> Result<Option<Self>> {
+        let properties = &snapshot.metadata.configuration;
+        let Some(definition) = properties.get(DEFINITION) else { return Ok(None) };
+        let definition = serde_json::from_str(definition).map_err(|error| Error::from(error).within(name))?;
+        // Without its state a view is merely stale.
+        let state = properties.get(STATE).and_then(|state| serde_json::from_str(state).ok()).unwrap_or_default();
+        Ok(Some(Self { name: name.clone(), snapshot: snapshot.clone(), definition, state }))
+    }
+
+    pub async fn require(job: &Job, name: &TableName) -> Result<Self> {
+        let object = job.pins.require(name).await?;
+        let view = if let Object::Table(snapshot) = &object { Self::of(name, snapshot)? } else { None };
+        view.ok_or_else(|| wrong_kind(name, object.kind(), ObjectKind::MaterializedLakeView))
+    }
+
+    /// SQL that makes this view again.
+    pub fn create_statement(&self) -> String {
+        let Definition { query, constraints } = &self.definition;
+        let constraint = |Constraint { name, check, drops }: &Constraint| {
+            format!("\n  CONSTRAINT {} CHECK ({check}) ON MISMATCH {}", quote_identifier(name), if *drops { "DROP" } else { "FAIL" })
+        };
+        let constraints = if constraints.is_empty() { String::new() } else { format!(" ({}\n)", constraints.iter().map(constraint).join(",")) };
+        let metadata = &self.snapshot.metadata;
+        let options = option_clauses(&metadata.partition_columns, metadata.description.as_deref(), &user_properties(&self.snapshot));
+        format!("{}CREATE OR REPLACE MATERIALIZED LAKE VIEW {}{constraints}{options}\nAS {}", query.preamble(), self.name, query.text)
+    }
+}
+
+impl StoredQuery {
+    /// The statements that give the text its meaning in another session.
+    pub fn preamble(&self) -> String {
+        let is_unqualified = |reference: &mlv_spark::ast::Reference| match reference {
+            mlv_spark::ast::Reference::Table(name) => name.parts.len() == 1,
+            mlv_spark::ast::Reference::Function { argument, .. } => !argument.contains('.'),
+        };
+        let needs_schema = self.schema != DEFAULT_SCHEMA && self.parse().is_ok_and(|query| query.tables.iter().any(is_unqualified));
+        let schema = needs_schema.then(|| format!("USE {};\n", quote_identifier(&self.schema)));
+        schema.into_iter().chain(self.settings.iter().map(|(key, value)| format!("SET {key} = {value};\n"))).collect()
+    }
+}
+
+pub(crate) fn option_clauses(partition_by: &[String], comment: Option<&str>, properties: &BTreeMap<String, String>) -> String {
+    let mut clauses = String::new();
+    if !partition_by.is_empty() {
+        clauses += &format!("\nPARTITIONED BY ({})", partition_by.iter().map(|column| quote_identifier(column)).join(", "));
+    }
+    if let Some(comment) = comment {
+        clauses += &format!("\nCOMMENT {}", quote_string(comment));
+    }
+    if !properties.is_empty() {
+        let pair = |(key, value): (&String, &String)| format!("{} = {}", quote_string(key), quote_string(value));
+        clauses += &format!("\nTBLPROPERTIES ({})", properties.iter().map(pair).join(", "));
+    }
+    clauses
+}

@@ -1,0 +1,48 @@
+//! The graph as people see it: with row counts, staleness, problems and each view's last run.
+
+use super::build::Recipe;
+use super::{Graph, history};
+use crate::catalog::{Object, TableName};
+use crate::error::Result;
+use crate::job::Job;
+use mlv_api::{Lineage, LineageNode, ObjectKind};
+use std::collections::{BTreeMap, HashSet};
+
+/// How far back to look for a view's last run.
+const RECENT_RUNS: usize = 200;
+
+pub(crate) async fn lineage(job: &Job) -> Result<Lineage> {
+    let graph = Graph::of_lake(job).await?;
+    let runs = history::newest(&job.lake, RECENT_RUNS).await?;
+    let sources = graph.views.values().flat_map(|node| &node.sources).filter(|(name, _)| !graph.views.contains_key(name));
+    let sources: BTreeMap<&TableName, &ObjectKind> = sources.collect();
+    let mut nodes = Vec::new();
+    for (name, kind) in sources {
+        let (rows, problem) = match job.pins.get(name).await {
+            Ok(Some(Object::Table(snapshot))) => (snapshot.row_count(), None),
+            Ok(_) => (None, None),
+            Err(error) => (None, Some(error.0.message)),
+        };
+        let name = name.to_string();
+        nodes.push(LineageNode { name, kind: *kind, sources: Vec::new(), rows, rows_dropped: 0, stale: false, problem, last_run: None });
+    }
+    let mut stale_views = HashSet::new();
+    for name in graph.order() {
+        let (node, text) = (&graph.views[name], name.to_string());
+        let recipe = Recipe::stored(job, &node.view).await;
+        let stale = recipe.as_ref().is_ok_and(|recipe| recipe.reason_to_refresh(&node.view).is_some())
+            || graph.parents(name).any(|parent| stale_views.contains(parent));
+        stale_views.extend(stale.then_some(name));
+        nodes.push(LineageNode {
+            kind: ObjectKind::MaterializedLakeView,
+            sources: node.sources.keys().map(TableName::to_string).collect(),
+            rows: node.view.snapshot.row_count(),
+            rows_dropped: node.view.state.rows_dropped,
+            stale,
+            problem: recipe.err().map(|error| error.0.message),
+            last_run: runs.iter().flat_map(|run| &run.views).find(|view| view.view == text).cloned(),
+            name: text,
+        });
+    }
+    Ok(Lineage { nodes })
+}

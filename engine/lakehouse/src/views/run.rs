@@ -1,0 +1,153 @@
+//! A refresh: one pass over some views, upstream first, with independent branches side by side.
+
+use super::build::Recipe;
+use super::history::Recorder;
+use super::{Graph, LakeView};
+use crate::catalog::TableName;
+use crate::error::{Error, Result, bail};
+use crate::job::Job;
+use crate::rows::Listing;
+use crate::statements::{Outcome, counted, fields_of, set_columns};
+use crate::write::Target;
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use itertools::Itertools;
+use mlv_api::{Diagnostic, Policy, Status, ViewRun};
+use mlv_spark::ast::{Refresh, RefreshScope};
+use std::collections::HashMap;
+
+const OPERATION: &str = "REFRESH MATERIALIZED LAKE VIEW";
+
+pub(crate) async fn refresh(job: &Job, refresh: Refresh) -> Result<Outcome> {
+    let (graph, scope) = select(job, &refresh.scope).await?;
+    let order = graph.order().into_iter().cloned().collect_vec();
+    if order.is_empty() {
+        let message = Some("There are no materialized lake views to refresh".into());
+        return Ok(Outcome { message, ..with_run_columns(Listing::<ViewRun>::of(&[]), |view| view).finish()?.into() });
+    }
+    let trigger = format!("{OPERATION}{scope}{}", if refresh.full { " FULL" } else { "" });
+    let mut recorder = Recorder::start(job, trigger, &order).await?;
+    visit(job, &graph, order, refresh.full, &mut recorder).await;
+    let run = recorder.finish(job).await;
+
+    let with_status = |status| run.views.iter().filter(move |view| view.status == status);
+    let failure = match with_status(Status::Failed).find_map(|view| Some((view, view.error.clone()?))) {
+        Some((view, error)) => Some(Error::from(error).within(format_args!("{} failed", view.view))),
+        None => with_status(Status::Canceled).next().map(|_| Error::new(Error::CANCELED, "The run was canceled.")),
+    };
+    let refreshed = with_status(Status::Completed).filter(|view| view.policy != Some(Policy::NoRefresh)).count();
+    let message = Some(format!("Refreshed {refreshed} of {}", counted(run.views.len() as u64, "view")));
+    Ok(Outcome { message, failure, ..with_run_columns(Listing::of(&run.views), |view| view).finish()?.into() })
+}
+
+/// The views to visit, and how the statement's text goes on after [`OPERATION`].
+async fn select(job: &Job, scope: &RefreshScope) -> Result<(Graph, String)> {
+    match scope {
+        RefreshScope::All => Ok((Graph::of_lake(job).await?, "S".into())),
+        RefreshScope::Schema(name) => {
+            let schema = job.existing_schema(name).await?;
+            Ok((Graph::of_schema(job, Some(&schema)).await?, format!("S IN {schema}")))
+        }
+        RefreshScope::Views { names, with_upstream } => {
+            let mut graph = Graph::default();
+            for name in names {
+                let view = LakeView::require(job, &job.qualify(name)?).await.map_err(|error| error.at(name.span))?;
+                graph.add(job, view).await;
+            }
+            let scope = format!(" {}{}", graph.views.keys().join(", "), if *with_upstream { " WITH UPSTREAM" } else { "" });
+            if *with_upstream {
+                graph.add_upstream(job).await?;
+            }
+            Ok((graph, scope))
+        }
+    }
+}
+
+async fn visit(job: &Job, graph: &Graph, mut waiting: Vec<TableName>, full: bool, recorder: &mut Recorder) {
+    let mut finished: HashMap<TableName, Status> = HashMap::new();
+    let mut running = FuturesUnordered::new();
+    while !(waiting.is_empty() && running.is_empty()) {
+        let ready = waiting.iter().position(|name| graph.parents(name).all(|parent| finished.contains_key(parent)));
+        let (name, report) = match ready.filter(|_| running.len() < job.lake.threads) {
+            Some(at) => {
+                let name = waiting.remove(at);
+                let blocker = graph.parents(&name).find(|parent| finished[*parent] != Status::Completed);
+                let (status, reason) = match blocker {
+                    _ if job.is_canceled() => (Status::Canceled, "The run was canceled".to_owned()),
+                    Some(parent) if finished[parent] == Status::Failed => (Status::Skipped, format!("{parent} failed")),
+                    Some(parent) => (Status::Skipped, format!("{parent} was skipped")),
+                    None => {
+                        running.push(job.spawn(refresh_view(job.clone(), graph.views[&name].view.clone(), full)));
+                        continue;
+                    }
+                };
+                let report = Recorder::unvisited(job, &name, status, reason);
+                (name, report)
+            }
+            None => match running.next().await {
+                Some(done) => done,
+                None => {
+                    let name = waiting.remove(0);
+                    let report = Recorder::unvisited(job, &name, Status::Failed, "It is on or below a cycle".into());
+                    let error = Diagnostic::new("MLV_CYCLE", "It depends on a view that depends on itself.");
+                    (name, ViewRun { error: Some(error), ..report })
+                }
+            },
+        };
+        finished.insert(name, report.status);
+        recorder.add(job, report);
+    }
+}
+
+async fn refresh_view(job: Job, view: LakeView, full: bool) -> (TableName, ViewRun) {
+    let mut report = Recorder::begin_view(&job, &view.name, String::new());
+    let failure = bring_up_to_date(&job, &view, full, &mut report).await.err();
+    (view.name, Recorder::end_view(&job, report, failure.as_ref()))
+}
+
+async fn bring_up_to_date(job: &Job, pinned: &LakeView, full: bool, report: &mut ViewRun) -> Result<()> {
+    let (name, id) = (&pinned.name, &pinned.snapshot.metadata.id);
+    let Some(_lease) = job.lake.try_lease(&format!("refresh {id}")).await? else {
+        (report.status, report.reason) = (Status::Skipped, "Another run is refreshing it".into());
+        return Ok(());
+    };
+    // Another run may have finished with it since it was pinned.
+    let current = job.lake.load(&pinned.snapshot.table.root).await?.filter(|current| current.metadata.id == *id);
+    let Some(view) = current.map(|current| LakeView::of(name, &current)).transpose()?.flatten() else {
+        bail!("MLV_SELECTED_NOT_FOUND", "It was dropped or renamed during the run.");
+    };
+    job.pins.advance(name, &view.snapshot);
+    let recipe = Recipe::stored(job, &view).await?;
+    let is_ahead = view.snapshot.version > pinned.snapshot.version
+        && recipe.sources.iter().any(|(source, ours)| {
+            view.state.sources.get(source).is_some_and(|theirs| theirs.id == ours.id && theirs.version > ours.version)
+        });
+    let reason = if full { Some("FULL was asked for".into()) } else { recipe.reason_to_refresh(&view) };
+    let Some(reason) = reason.filter(|_| !is_ahead) else {
+        report.policy = Some(Policy::NoRefresh);
+        report.reason = if is_ahead { "A later run has refreshed it" } else { "No source changed" }.into();
+        return Ok(());
+    };
+    report.reason = reason;
+    let mut target = Target::existing(name.clone(), view.snapshot.clone());
+    let stored = view.snapshot.schema.logical.fields().iter().map(|field| (field.name(), field.data_type().clone()));
+    if !stored.eq(recipe.columns.iter().map(|column| (&column.name, column.ty.to_arrow()))) {
+        set_columns(job, &mut target.metadata, fields_of(&recipe.columns)?)?;
+        job.notice(format!("The columns of {name} changed with its sources. Fabric may fail such a refresh with MLV_SCHEMA_MISMATCH."));
+    }
+    recipe.fill(job, target, OPERATION, report).await
+}
+
+/// The columns of a refresh's result.
+pub(crate) fn with_run_columns<'a, T>(listing: Listing<'a, T>, view: impl Fn(&'a T) -> &'a ViewRun) -> Listing<'a, T> {
+    listing
+        .column("view", |row| view(row).view.clone())
+        .column("status", |row| view(row).status.to_string())
+        .column("policy", |row| view(row).policy.map(|policy| policy.to_string()))
+        .column("reason", |row| view(row).reason.clone())
+        .column("rows_added", |row| view(row).rows_added)
+        .column("rows_removed", |row| view(row).rows_removed)
+        .column("rows_dropped", |row| view(row).rows_dropped)
+        .column("duration_ms", |row| view(row).duration_ms)
+        .column("error", |row| view(row).error.as_ref().map(|error| format!("[{}] {}", error.class, error.message)))
+}

@@ -1,0 +1,85 @@
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use std::path::PathBuf;
+
+/// Materialized Lake Views, with no Fabric and no cluster.
+#[derive(Parser)]
+#[command(name = "mlv", version)]
+pub struct Arguments {
+    /// The lake's folder, made on the first write
+    #[arg(long, global = true, env = "MLV_LAKE", default_value = "lake", value_name = "DIR")]
+    pub lake: PathBuf,
+    /// How to print results
+    #[arg(long, global = true, value_enum, default_value = "table")]
+    pub format: Format,
+    /// What queries may hold in memory at once, in MiB [default: half of the machine's]
+    #[arg(long, global = true, env = "MLV_MEMORY", value_name = "MIB")]
+    pub memory: Option<std::num::NonZeroUsize>,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Format {
+    /// For people
+    Table,
+    /// The last result set, with a header
+    Csv,
+    /// Every result set, in one document
+    Json,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run SQL files in order, stopping at the first error
+    Run {
+        /// `-` reads standard input
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+        #[command(flatten)]
+        params: Params,
+    },
+    /// Run SQL given as an argument
+    Sql {
+        /// One or more statements
+        text: String,
+        #[command(flatten)]
+        params: Params,
+    },
+    /// Refresh views, upstream first
+    Refresh {
+        /// All of them, if none is named
+        #[arg(value_name = "VIEW")]
+        views: Vec<String>,
+        /// Recompute a view even if its sources have not changed
+        #[arg(long)]
+        full: bool,
+        /// Also refresh the views that the named ones read
+        #[arg(long)]
+        upstream: bool,
+    },
+    /// Show which views read what
+    Lineage {
+        /// Print a Mermaid flowchart
+        #[arg(long)]
+        mermaid: bool,
+    },
+    /// List runs, newest first, or show the views of one
+    Runs {
+        /// A run's id, or its first characters
+        run: Option<String>,
+        /// How many runs to list
+        #[arg(long, default_value_t = 20)]
+        limit: u16,
+    },
+}
+
+#[derive(Args)]
+pub struct Params {
+    /// A string for the marker :name
+    #[arg(long = "param", value_name = "NAME=VALUE", value_parser = name_and_value)]
+    pub values: Vec<(String, String)>,
+}
+
+fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("write it as name=value")
+}
