@@ -19,7 +19,7 @@ import { theme } from "./editor/theme.js";
 
 export interface EditorOptions {
   doc: string;
-  /** Hears every change, including those of `setText` and `insert`, before they return. */
+  /** Hears every change, including those of `setText`, `insert` and `append`, before they return. */
   onChange(text: string): void;
   /** Hears Ctrl+Enter, or Cmd+Enter on a Mac. */
   onRun(): void;
@@ -33,6 +33,8 @@ export interface Editor {
   selection(): { from: number; to: number; text: string };
   /** Replaces the selection. */
   insert(text: string): void;
+  /** Adds a statement at the end, and selects it. */
+  append(text: string): void;
   focus(): void;
   /** Underlines a range until the next edit. */
   showError(from: number, to: number, message: string): void;
@@ -92,6 +94,19 @@ export function createEditor(parent: HTMLElement, options: EditorOptions): Edito
       return { from, to, text: view.state.sliceDoc(from, to) };
     },
     insert: (text) => view.dispatch(view.state.replaceSelection(text), { scrollIntoView: true }),
+    append(text) {
+      const end = view.state.doc.length;
+      const before = editor.text().trimEnd();
+      // A last statement with no semicolon would run into the new one.
+      const gap = before === "" ? "" : `${before.endsWith(";") ? "" : "\n;"}\n\n`;
+      const insert = view.state.toText(gap + text);
+      view.dispatch({
+        changes: { from: before.length, to: end, insert },
+        selection: { anchor: before.length + insert.length, head: before.length + gap.length },
+        scrollIntoView: true,
+      });
+      view.focus();
+    },
     focus: () => view.focus(),
     showError(from, to, message) {
       const clamp = (offset: number, least: number) => Math.min(Math.max(offset, least), view.state.doc.length);

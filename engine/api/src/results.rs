@@ -52,6 +52,13 @@ pub struct Column {
     pub type_name: String,
 }
 
+impl Column {
+    pub fn is_number(&self) -> bool {
+        let base = self.type_name.split('(').next().unwrap_or_default();
+        ["tinyint", "smallint", "int", "bigint", "float", "double", "decimal"].contains(&base)
+    }
+}
+
 impl ScriptOutcome {
     pub fn result_sets(&self) -> impl Iterator<Item = &ResultSet> {
         self.statements.iter().filter_map(|statement| statement.result.as_ref())

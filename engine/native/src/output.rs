@@ -4,8 +4,6 @@ use comfy_table::{CellAlignment, Table, presets};
 use mlv_api::{ResultSet, Row};
 use std::io::{self, BufWriter, Stdout, Write};
 
-const NUMBER_TYPES: [&str; 7] = ["tinyint", "smallint", "int", "bigint", "float", "double", "decimal"];
-
 pub struct Printer(BufWriter<Stdout>);
 
 impl Printer {
@@ -23,7 +21,7 @@ impl Printer {
         table.load_style(presets::UTF8_FULL_CONDENSED).set_header(result.columns.iter().map(|column| printable(&column.name)));
         table.add_rows(result.rows.iter().map(|row| row.iter().map(|cell| printable(cell.as_deref().unwrap_or("NULL")))));
         for (column, described) in table.column_iter_mut().zip(&result.columns) {
-            if NUMBER_TYPES.contains(&described.type_name.split('(').next().unwrap_or_default()) {
+            if described.is_number() {
                 column.set_cell_alignment(CellAlignment::Right);
             }
         }

@@ -45,7 +45,7 @@ fn excess_is_refused_and_the_engine_lives(client: &mut dyn Client) {
         assert_eq!(client.error(&query).class, "MLV_NESTING_LIMIT", "{query:.60}");
     }
     for call in ["sequence(1, 2000000000)", "repeat('ab', 2000000000)", "array_repeat(1, 2000000000)", "lpad('a', 2000000000, 'b')"] {
-        assert_eq!(client.error(&format!("SELECT {call}")).class, "MLV_OUT_OF_MEMORY", "{call}");
+        assert_eq!(client.error(&format!("SELECT {call}")).class, "MLV_VALUE_TOO_LARGE", "{call}");
     }
     assert_eq!(client.value("SELECT 1"), "1");
 }

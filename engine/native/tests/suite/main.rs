@@ -17,7 +17,8 @@ mod scenarios;
 use std::path::{Path, PathBuf};
 
 fn repository() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+    // Read now, not at compile time: checkouts share one target folder.
+    Path::new(&std::env::var_os("CARGO_MANIFEST_DIR").unwrap()).join("../..")
 }
 
 /// A folder of the shared test data that lies beside the repository. CI must have it.

@@ -1,0 +1,24 @@
+CREATE SCHEMA s; USE s; CREATE TABLE t AS SELECT id FROM range(4);
+CREATE VIEW evens (n) COMMENT 'Even ids' AS SELECT id FROM t WHERE id % 2 = 0;
+CREATE TEMPORARY VIEW big AS SELECT n FROM evens WHERE n > 0;
+USE dbo;
+SELECT * FROM s.evens ORDER BY n; SELECT * FROM big; SHOW VIEWS IN s; DESCRIBE big; SHOW CREATE VIEW s.evens
+
+CREATE VIEW stored AS SELECT * FROM big
+
+CREATE OR REPLACE TEMP VIEW big AS SELECT * FROM big
+
+CREATE VIEW s.outer_view AS SELECT * FROM s.evens; CREATE OR REPLACE VIEW s.evens AS SELECT * FROM s.outer_view
+
+INSERT INTO s.evens VALUES (1)
+
+DROP TABLE s.evens
+
+--! reopen
+SELECT * FROM big
+
+ALTER VIEW s.evens RENAME TO pairs; SELECT count(*) AS n FROM s.pairs
+
+SELECT * FROM s.outer_view
+
+DROP VIEW s.outer_view; DROP VIEW s.pairs; SHOW TABLES IN s

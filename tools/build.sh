@@ -1,0 +1,41 @@
+# Builds dist/.
+
+# The tests are built with it, so that DataFusion is compiled once, with one set of features.
+build_command() {
+  step "Building the mlv command"
+  cargo build --locked --release --bins --tests
+  mkdir -p dist/bin
+  install "$CARGO_TARGET_DIR/release/mlv" dist/bin/mlv
+}
+
+bind() {
+  local built="$CARGO_TARGET_DIR/$WASM/$1" folder=dist/site/$2 name=mlv_$2
+  [[ "$folder/${name}_bg.wasm" -nt "$built" ]] ||
+    wasm-bindgen "$built" --target web --no-typescript --remove-name-section --remove-producers-section --out-dir "$folder" --out-name "$name"
+}
+
+build_site() {
+  step "Building the engine for the browser"
+  cargo build --locked --package mlv-wasm --target "$WASM" --profile wasm
+  step "Building the playground"
+  cargo build --locked --package mlv-web --target "$WASM" --profile web
+  need_wasm_bindgen
+  bind wasm/mlv_wasm.wasm engine
+  bind web/mlv-web.wasm ui
+  cp www/index.html www/style.css www/icon.svg dist/site/
+  npm run --silent build -- dist/site
+}
+
+# Runs functions at once, and fails if any does. Linking the wasm keeps one core busy for minutes.
+side_by_side() {
+  local job jobs=() status=0
+  for job in "$@"; do
+    "$job" &
+    jobs+=($!)
+  done
+  # Background jobs do not hear Ctrl+C by themselves.
+  trap 'kill 0' INT
+  for job in "${jobs[@]}"; do wait "$job" || status=$?; done
+  trap - INT
+  return "$status"
+}

@@ -1,0 +1,69 @@
+# Installs what is missing. Everything but system packages goes in the user's cache, so a new clone starts warm.
+
+export MLV_CACHE="${MLV_CACHE:-$HOME/.cache/mlv}"
+export CARGO_TARGET_DIR="${CARGO_TARGET_DIR:-$MLV_CACHE/target}"
+export PATH="$MLV_CACHE/venv/bin:$MLV_CACHE/tools/bin:$MLV_CACHE/toolchain/bin:$PATH"
+WASM=wasm32-unknown-unknown
+CONDA_RUST=1.96.0
+
+step() { printf '\n==> %s (%d:%02d)\n' "$1" $((SECONDS / 60)) $((SECONDS % 60)) >&2; }
+has() { command -v "$1" >/dev/null; }
+fail() {
+  echo "error: $1" >&2
+  exit 1
+}
+
+# Arguments are COMMAND:PACKAGE, with Debian's name for the package.
+need_programs() {
+  local pair missing=() as_root=()
+  for pair in "$@"; do has "${pair%%:*}" || missing+=("${pair##*:}"); done
+  [[ ${#missing[@]} -gt 0 ]] || return 0
+  has apt-get || fail "Install these with your package manager, then try again: ${missing[*]}"
+  [[ $EUID -eq 0 ]] || as_root=(sudo)
+  step "Installing ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+need_rust() {
+  if has rustc && [[ -d "$(rustc --print target-libdir --target $WASM)" ]]; then return; fi
+  step "Installing Rust's $WASM target"
+  if has rustup && timeout 120 rustup target add $WASM; then return; fi
+  has micromamba || fail "Install Rust with rustup, then try again."
+  micromamba create --yes --quiet --prefix "$MLV_CACHE/toolchain" --channel conda-forge "rust=$CONDA_RUST" "rust-std-$WASM=$CONDA_RUST"
+  hash -r
+}
+
+# Its version must be the library's exactly.
+need_wasm_bindgen() {
+  local version
+  version=$(grep -A1 '^name = "wasm-bindgen"$' Cargo.lock | sed -n 's/^version = "\(.*\)"/\1/p')
+  if has wasm-bindgen && [[ "$(wasm-bindgen --version)" == *" $version" ]]; then return; fi
+  step "Installing wasm-bindgen $version"
+  cargo install --quiet --locked --debug --force wasm-bindgen-cli --version "$version" --bin wasm-bindgen \
+    --root "$MLV_CACHE/tools" --target-dir "$MLV_CACHE/tools/target"
+  rm -rf "$MLV_CACHE/tools/target"
+}
+
+need_build_tools() {
+  need_programs cc:build-essential clang:clang llvm-ar:llvm node:nodejs npm:npm
+  need_rust
+  cargo fetch --quiet --locked
+  [[ node_modules/.package-lock.json -nt package-lock.json ]] || npm ci --no-audit --no-fund
+}
+
+need_python_packages() {
+  [[ -x "$MLV_CACHE/venv/bin/pip" ]] || python3 -m venv "$MLV_CACHE/venv"
+  "$MLV_CACHE/venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$1"
+}
+
+need_test_tools() {
+  need_programs python3:python3-venv shellcheck:shellcheck
+  [[ -n "${CHROMIUM:-}" ]] || has google-chrome || has chromium-browser || need_programs chromium:chromium
+  need_python_packages tests/requirements.txt
+}
+
+need_spark() {
+  need_programs java:openjdk-17-jre-headless
+  need_python_packages tests/requirements-spark.txt
+}

@@ -1,0 +1,146 @@
+//! What the buttons do.
+
+use crate::engine::Lakehouse;
+use crate::sample;
+use crate::state::{Live, Report, State, Tab};
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use mlv_api::{CellFormat, Diagnostic, Event, Request, Response, Script};
+use std::cell::RefCell;
+use std::rc::Rc;
+
+pub const PAGE_ROWS: usize = 200;
+const LISTED_RUNS: usize = 50;
+
+impl State {
+    /// Runs one piece of work at a time, shows its report, and then looks at the lake again.
+    pub fn perform(self, label: &str, work: impl Future<Output = Result<Report, Diagnostic>> + 'static) {
+        self.busy.set(Some(label.into()));
+        spawn_local(async move {
+            let report = work.await.unwrap_or_else(Report::failure);
+            self.show(report);
+            if let Err(error) = self.look_at_lake().await {
+                self.report.update(|report| _ = report.error.get_or_insert(error));
+            }
+            self.live.update(|live| live.clear());
+            self.busy.set(None);
+        });
+    }
+
+    pub fn show(self, report: Report) {
+        let replaced = std::mem::replace(&mut *self.report.write(), report);
+        self.tab.set(Tab::Results);
+        for cursor in replaced.statements.into_iter().filter_map(|statement| statement.result?.cursor) {
+            spawn_local(async move { _ = self.ask(Request::Close { cursor }).await });
+        }
+    }
+
+    pub fn lake(self) -> Result<Lakehouse, Diagnostic> {
+        self.engine.get_value().ok_or_else(|| Diagnostic::new("ENGINE_LOAD_FAILED", "The engine is not running. Reload the page."))
+    }
+
+    pub async fn ask(self, request: Request) -> Result<Response, Diagnostic> {
+        self.lake()?.ask(&request).await
+    }
+
+    pub async fn look_at_lake(self) -> Result<(), Diagnostic> {
+        for request in [Request::Catalog, Request::Lineage, Request::Runs { limit: LISTED_RUNS }] {
+            match self.ask(request).await? {
+                Response::Catalog(catalog) if self.catalog.with_untracked(|shown| *shown != catalog) => {
+                    self.with_editor(|editor| editor.complete_from(&catalog));
+                    self.catalog.set(catalog);
+                }
+                Response::Lineage(lineage) => self.lineage.set(lineage),
+                Response::Runs { runs } => self.runs.set(runs),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn open_lake(self) -> Result<Report, Diagnostic> {
+        let lake = match Lakehouse::open("browser").await {
+            Err(error) if error.class == "STORAGE_UNAVAILABLE" => {
+                self.is_stored.set(false);
+                Lakehouse::open("memory").await?
+            }
+            other => other?,
+        };
+        self.engine.set_value(Some(lake));
+        self.look_at_lake().await?;
+        sample::load_if_new(self).await
+    }
+
+    pub async fn execute(self, text: String) -> Result<Report, Diagnostic> {
+        let notices = Rc::new(RefCell::new(Vec::new()));
+        let heard = notices.clone();
+        let hear = move |event| match event {
+            Event::Notice { message } => heard.borrow_mut().push(message),
+            event => self.follow(event),
+        };
+        let request = Request::Sql(Script { text, cells: CellFormat::Text, page_rows: Some(PAGE_ROWS), ..Script::default() });
+        let Response::Sql(outcome) = self.lake()?.send(&request, None, hear).await? else { return Ok(Report::default()) };
+        Ok(Report { statements: outcome.statements, notices: notices.take(), error: outcome.error, ..Report::default() })
+    }
+
+    fn follow(self, event: Event) {
+        let mark = |view: String, status| self.live.update(|live| _ = live.insert(view, status));
+        match event {
+            Event::StatementStarted { index, total, summary } if total > 1 => self.busy.set(Some(format!("{} of {total}: {summary}", index + 1))),
+            Event::StatementStarted { summary, .. } => self.busy.set(Some(summary)),
+            Event::RunStarted { views, .. } => views.into_iter().for_each(|view| mark(view, Live::Waiting)),
+            Event::ViewStarted { view } => mark(view, Live::Running(0)),
+            Event::Progress { target, rows } => mark(target, Live::Running(rows)),
+            Event::ViewFinished(report) => mark(report.view.clone(), Live::Finished(report.into())),
+            _ => {}
+        }
+    }
+
+    /// Runs the selection, or the whole script if nothing is selected.
+    pub fn run_editor(self) {
+        let Some(editor) = self.editor.get_value().filter(|_| self.busy.with_untracked(Option::is_none)) else { return };
+        let (whole, selection) = (editor.text(), editor.selection());
+        let (offset, text) = if selection.text().trim().is_empty() { (0, whole.clone()) } else { (selection.start(), selection.text()) };
+        editor.clear_error();
+        self.perform("Running", async move {
+            let mut report = self.execute(text).await?;
+            if let Some(Diagnostic { location: Some(location), message, .. }) = &mut report.error {
+                let before = String::from_utf16_lossy(&whole.encode_utf16().take(offset).collect::<Vec<_>>());
+                location.column += if location.line == 1 { before.chars().rev().take_while(|c| *c != '\n').count() } else { 0 };
+                location.line += before.matches('\n').count();
+                // After an edit, the place may be somewhere else.
+                if editor.text() == whole {
+                    editor.show_error(offset + location.from, offset + location.to, message);
+                }
+            }
+            Ok(report)
+        });
+    }
+
+    pub fn run_sql(self, sql: String) {
+        if self.busy.with_untracked(Option::is_none) {
+            self.perform("Running", async move {
+                let report = self.execute(sql.clone()).await?;
+                Ok(Report { sql: Some(sql), error: report.error.map(|error| Diagnostic { location: None, ..error }), ..report })
+            });
+        }
+    }
+
+    /// Adds a view's definition to the script, selected, so that Run runs only it.
+    pub fn edit_definition(self, view: String) {
+        spawn_local(async move {
+            match self.execute(format!("SHOW CREATE MATERIALIZED LAKE VIEW {view}")).await.unwrap_or_else(Report::failure) {
+                report if report.error.is_some() => self.show(report),
+                report => {
+                    let cells = report.statements.into_iter().filter_map(|statement| statement.result).flat_map(|result| result.rows.concat());
+                    cells.flatten().for_each(|sql| self.with_editor(|editor| editor.append(&format!("{sql};"))));
+                }
+            }
+            self.busy.set(None);
+        });
+    }
+
+    pub fn cancel(self) {
+        self.lake().iter().for_each(Lakehouse::cancel);
+    }
+}

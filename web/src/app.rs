@@ -1,0 +1,98 @@
+//! The page: its header, its panels, and the file drop that covers them.
+
+use crate::editor::Editor;
+use crate::panels::{Explorer, LineagePanel, Results, Runs};
+use crate::state::{Saved, State, Tab};
+use crate::{sample, uploads};
+use leptos::ev::DragEvent;
+use leptos::html;
+use leptos::prelude::*;
+
+#[component]
+pub fn App() -> impl IntoView {
+    let state = State::new();
+    provide_context(state);
+    state.perform("Starting the engine", state.open_lake());
+
+    let is_dragging = RwSignal::new(false);
+    let drag_over = move |event: DragEvent| {
+        if event.data_transfer().is_some_and(|data| data.types().includes(&"Files".into(), 0)) {
+            event.prevent_default();
+            is_dragging.set(true);
+        }
+    };
+    let receive = move |event: DragEvent| {
+        event.prevent_default();
+        is_dragging.set(false);
+        uploads::receive(state, event.data_transfer().and_then(|data| data.files()));
+    };
+    let tab = move |tab: Tab, label: &'static str| {
+        let is_open = move || (state.tab.get() == tab).to_string();
+        view! { <button role="tab" aria-selected=is_open on:click=move |_| state.tab.set(tab)>{label}</button> }
+    };
+    view! {
+        <div class="app" aria-busy=move || state.is_busy().to_string() on:dragenter=drag_over on:dragover=drag_over>
+            <Header />
+            <Explorer />
+            <main>
+                <Script />
+                <LineagePanel />
+                <section class="panel output">
+                    <div class="bar" role="tablist">{tab(Tab::Results, "Results")} {tab(Tab::Runs, "Runs")}</div>
+                    <div class="pane" role="tabpanel" hidden=move || state.tab.get() != Tab::Results><Results /></div>
+                    <div class="pane" role="tabpanel" hidden=move || state.tab.get() != Tab::Runs><Runs /></div>
+                </section>
+            </main>
+            <div class="drop" hidden=move || !is_dragging.get() on:drop=receive on:dragleave=move |_| is_dragging.set(false)>
+                <p>"Drop CSV, Parquet or SQL files"</p>
+            </div>
+        </div>
+    }
+}
+
+#[component]
+fn Header() -> impl IntoView {
+    let (state, picker) = (State::get(), NodeRef::<html::Input>::new());
+    let picked = move |_| {
+        picker.get().inspect(|input| {
+            uploads::receive(state, input.files());
+            input.set_value("");
+        });
+    };
+    let is_busy = move || state.is_busy();
+    view! {
+        <header>
+            <img src="icon.svg" alt="" width="22" height="22" />
+            <h1>"mlv" <span>"Materialized Lake Views"</span></h1>
+            <p class="status" role="status" class:busy=is_busy>{move || state.busy.get()}</p>
+            <Show when=move || !state.is_stored.get()>
+                <p class="badge warn">"This browser gives no storage: the lake ends with this page"</p>
+            </Show>
+            <input type="file" multiple hidden node_ref=picker on:change=picked />
+            <button disabled=is_busy on:click=move |_| _ = picker.get().inspect(|input| input.click())>"Add files"</button>
+            <button disabled=is_busy on:click=move |_| sample::reset(state)>"Reset"</button>
+        </header>
+    }
+}
+
+#[component]
+fn Script() -> impl IntoView {
+    let (state, host, is_saved) = (State::get(), NodeRef::<html::Div>::new(), RwSignal::new(true));
+    host.on_load(move |host| {
+        let text = Saved::SCRIPT.get().unwrap_or(sample::SCRIPT.into());
+        let save = move |text: String| is_saved.set(Saved::SCRIPT.set(&text));
+        state.editor.set_value(Some(Editor::new(&host, &text, save, move || state.run_editor())));
+    });
+    view! {
+        <section class="panel script">
+            <div class="bar">
+                <h2>"SQL"</h2>
+                <Show when=move || !is_saved.get()><p class="badge warn">"Not saved"</p></Show>
+                <p class="hint">"Ctrl+Enter runs the selection, or everything"</p>
+                <button hidden=move || !state.is_busy() on:click=move |_| state.cancel()>"Stop"</button>
+                <button class="primary" disabled=move || state.is_busy() on:click=move |_| state.run_editor()>"Run"</button>
+            </div>
+            <div class="editor" node_ref=host></div>
+        </section>
+    }
+}

@@ -1,0 +1,45 @@
+//! Numbers and times as people read them.
+
+use mlv_api::{Policy, Status, ViewRun};
+
+/// `1,234`.
+pub fn number(value: u64) -> String {
+    js_sys::Number::from(value as f64).to_locale_string("en-US").into()
+}
+
+/// `1 row`, `1,234 rows`.
+pub fn counted(value: u64, noun: &str) -> String {
+    format!("{} {noun}{}", number(value), if value == 1 { "" } else { "s" })
+}
+
+pub fn duration(milliseconds: u64) -> String {
+    if milliseconds < 1000 { format!("{milliseconds} ms") } else { format!("{:.1} s", milliseconds as f64 / 1000.0) }
+}
+
+pub fn size(bytes: u64) -> String {
+    match bytes {
+        ..1000 => format!("{bytes} B"),
+        1000..1_000_000 => format!("{} kB", bytes / 1000),
+        _ => format!("{:.1} MB", bytes as f64 / 1e6),
+    }
+}
+
+/// In the user's time zone.
+pub fn moment(milliseconds: i64) -> String {
+    js_sys::Date::new(&(milliseconds as f64).into()).to_locale_string("sv-SE", &wasm_bindgen::JsValue::UNDEFINED).into()
+}
+
+/// The words for a status, and the style class that colours them.
+pub fn status(status: Status) -> (&'static str, &'static str) {
+    match status {
+        Status::InProgress => ("Running", "running"),
+        Status::Completed => ("Completed", "ok"),
+        Status::Failed => ("Failed", "failed"),
+        Status::Skipped => ("Skipped", "warn"),
+        Status::Canceled => ("Canceled", "warn"),
+    }
+}
+
+pub fn outcome(run: &ViewRun) -> (&'static str, &'static str) {
+    if run.policy == Some(Policy::NoRefresh) { ("Up to date", "ok") } else { status(run.status) }
+}

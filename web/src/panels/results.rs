@@ -1,0 +1,73 @@
+//! What the last script or button did: its messages, its error, and its result sets.
+
+use super::grid::Grid;
+use super::sql_button;
+use crate::format;
+use crate::state::{Report, State};
+use leptos::prelude::*;
+use mlv_api::{Diagnostic, ResultSet};
+
+#[component]
+pub fn Results() -> impl IntoView {
+    let state = State::get();
+    move || {
+        let Report { sql, statements, notices, error, offers } = state.report.get();
+        let is_blank = statements.is_empty() && notices.is_empty() && error.is_none() && offers.is_empty();
+        let done = |statement: &mlv_api::StatementOutcome| {
+            let (message, time) = (statement.message.clone()?, format::duration(statement.duration_ms));
+            Some(view! { <li>{message} <small>{time}</small></li> })
+        };
+        let messages = statements.iter().filter_map(done).collect_view();
+        let results = statements.into_iter().filter_map(|statement| Some((statement.result?, statement.duration_ms))).collect();
+        view! {
+            {is_blank.then(|| view! { <p class="empty" hidden=move || state.is_busy()>"Run the script, or choose a table on the left."</p> })}
+            <div class="log">
+                {error.map(failure)}
+                {sql.map(ran)}
+                {offers.into_iter().map(offer).collect_view()}
+                <ul>{notices.into_iter().map(|notice| view! { <li class="notice">{notice}</li> }).collect_view()} {messages}</ul>
+            </div>
+            {result_sets(results)}
+        }
+    }
+}
+
+fn failure(error: Diagnostic) -> impl IntoView {
+    let place = error.location.map(|location| format!("line {}, column {}", location.line, location.column));
+    view! {
+        <div class="error" role="alert">
+            <p><code>{error.class}</code> <small>{place}</small></p>
+            <p>{error.message}</p>
+            {error.help.map(|help| view! { <p class="help">{help}</p> })}
+        </div>
+    }
+}
+
+fn add_to_script(sql: &str) -> impl IntoView + use<> {
+    let (state, sql) = (State::get(), format!("{};", sql.trim_end_matches(';')));
+    view! { <button on:click=move |_| state.with_editor(|editor| editor.append(&sql))>"Add to script"</button> }
+}
+
+fn ran(sql: String) -> impl IntoView {
+    view! { <div class="sql"><pre>{sql.clone()}</pre> {add_to_script(&sql)}</div> }
+}
+
+fn offer((path, sql): (String, String)) -> impl IntoView {
+    view! {
+        <p class="offer"><b>{path}</b> " is in the lake. This loads it into a table:"</p>
+        <div class="sql"><pre>{sql.clone()}</pre> {sql_button("Load it", sql.clone())} {add_to_script(&sql)}</div>
+    }
+}
+
+/// Opens on the last.
+fn result_sets(results: Vec<(ResultSet, u64)>) -> impl IntoView {
+    let (count, chosen) = (results.len(), RwSignal::new(results.len().saturating_sub(1)));
+    let choice = move |at: usize| {
+        view! { <button aria-pressed=move || (chosen.get() == at).to_string() on:click=move |_| chosen.set(at)>{format!("Result {}", at + 1)}</button> }
+    };
+    let grid = move || results.get(chosen.get()).cloned().map(|(result, duration_ms)| view! { <Grid result duration_ms /> });
+    view! {
+        {(count > 1).then(|| view! { <div class="choices">{(0..count).map(choice).collect_view()}</div> })}
+        {grid}
+    }
+}

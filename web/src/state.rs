@@ -1,0 +1,105 @@
+//! Everything that the panels show.
+
+use crate::editor::Editor;
+use crate::engine::Lakehouse;
+use leptos::prelude::*;
+use mlv_api::{Catalog, Diagnostic, Lineage, Run, StatementOutcome, ViewRun};
+use std::collections::HashMap;
+
+#[derive(Clone, Copy)]
+pub struct State {
+    pub engine: StoredValue<Option<Lakehouse>, LocalStorage>,
+    pub editor: StoredValue<Option<Editor>, LocalStorage>,
+    /// What is under way, if anything is.
+    pub busy: RwSignal<Option<String>>,
+    /// False where the browser gives no storage, and the lake lives in memory.
+    pub is_stored: RwSignal<bool>,
+    pub catalog: RwSignal<Catalog>,
+    pub lineage: RwSignal<Lineage>,
+    pub runs: RwSignal<Vec<Run>>,
+    /// The views of the run in progress.
+    pub live: RwSignal<HashMap<String, Live>>,
+    pub report: RwSignal<Report>,
+    pub tab: RwSignal<Tab>,
+    /// The lineage node whose details are open.
+    pub selected: RwSignal<Option<String>>,
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Live {
+    Waiting,
+    /// With the rows written so far.
+    Running(u64),
+    Finished(Box<ViewRun>),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tab {
+    Results,
+    Runs,
+}
+
+/// What the last thing done came to.
+#[derive(Clone, Default)]
+pub struct Report {
+    /// The SQL that a button ran.
+    pub sql: Option<String>,
+    pub statements: Vec<StatementOutcome>,
+    pub notices: Vec<String>,
+    pub error: Option<Diagnostic>,
+    /// Files, each with SQL that would load it.
+    pub offers: Vec<(String, String)>,
+}
+
+impl Report {
+    pub fn failure(error: Diagnostic) -> Self {
+        Self { error: Some(error), ..Self::default() }
+    }
+}
+
+impl State {
+    pub fn new() -> Self {
+        Self {
+            engine: StoredValue::new_local(None),
+            editor: StoredValue::new_local(None),
+            busy: RwSignal::new(Some("Starting the engine".into())),
+            is_stored: RwSignal::new(true),
+            catalog: RwSignal::default(),
+            lineage: RwSignal::default(),
+            runs: RwSignal::default(),
+            live: RwSignal::default(),
+            report: RwSignal::default(),
+            tab: RwSignal::new(Tab::Results),
+            selected: RwSignal::default(),
+        }
+    }
+
+    pub fn get() -> Self {
+        expect_context()
+    }
+
+    pub fn is_busy(self) -> bool {
+        self.busy.with(Option::is_some)
+    }
+
+    pub fn with_editor(self, act: impl FnOnce(&Editor)) {
+        self.editor.get_value().iter().next().map(act);
+    }
+}
+
+/// A small text that outlasts a reload. Where the browser gives no storage, nothing is kept.
+pub struct Saved(pub &'static str);
+
+impl Saved {
+    pub const SCRIPT: Self = Self("mlv.script");
+    pub const SAMPLE: Self = Self("mlv.sample");
+
+    pub fn get(&self) -> Option<String> {
+        window().local_storage().ok()??.get_item(self.0).ok()?
+    }
+
+    /// Says whether it was kept.
+    pub fn set(&self, value: &str) -> bool {
+        window().local_storage().ok().flatten().is_some_and(|storage| storage.set_item(self.0, value).is_ok())
+    }
+}
