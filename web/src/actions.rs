@@ -36,7 +36,9 @@ impl State {
     }
 
     pub fn lake(self) -> Result<Lakehouse, Diagnostic> {
-        self.engine.get_value().ok_or_else(|| Diagnostic::new("ENGINE_LOAD_FAILED", "The engine is not running. Reload the page."))
+        self.engine
+            .get_value()
+            .ok_or_else(|| Diagnostic::new("ENGINE_LOAD_FAILED", "The engine is not running. Reload the page."))
     }
 
     pub async fn ask(self, request: Request) -> Result<Response, Diagnostic> {
@@ -78,15 +80,25 @@ impl State {
             Event::Notice { message } => heard.borrow_mut().push(message),
             event => self.follow(event),
         };
-        let request = Request::Sql(Script { text, cells: CellFormat::Text, page_rows: Some(PAGE_ROWS), ..Script::default() });
-        let Response::Sql(outcome) = self.lake()?.send(&request, None, hear).await? else { return Ok(Report::default()) };
-        Ok(Report { statements: outcome.statements, notices: notices.take(), error: outcome.error, ..Report::default() })
+        let request =
+            Request::Sql(Script { text, cells: CellFormat::Text, page_rows: Some(PAGE_ROWS), ..Script::default() });
+        let Response::Sql(outcome) = self.lake()?.send(&request, None, hear).await? else {
+            return Ok(Report::default());
+        };
+        Ok(Report {
+            statements: outcome.statements,
+            notices: notices.take(),
+            error: outcome.error,
+            ..Report::default()
+        })
     }
 
     fn follow(self, event: Event) {
         let mark = |view: String, status| self.live.update(|live| _ = live.insert(view, status));
         match event {
-            Event::StatementStarted { index, total, summary } if total > 1 => self.busy.set(Some(format!("{} of {total}: {summary}", index + 1))),
+            Event::StatementStarted { index, total, summary } if total > 1 => {
+                self.busy.set(Some(format!("{} of {total}: {summary}", index + 1)))
+            }
             Event::StatementStarted { summary, .. } => self.busy.set(Some(summary)),
             Event::RunStarted { views, .. } => views.into_iter().for_each(|view| mark(view, Live::Waiting)),
             Event::ViewStarted { view } => mark(view, Live::Running(0)),
@@ -98,15 +110,19 @@ impl State {
 
     /// Runs the selection, or the whole script if nothing is selected.
     pub fn run_editor(self) {
-        let Some(editor) = self.editor.get_value().filter(|_| self.busy.with_untracked(Option::is_none)) else { return };
+        let Some(editor) = self.editor.get_value().filter(|_| self.busy.with_untracked(Option::is_none)) else {
+            return;
+        };
         let (whole, selection) = (editor.text(), editor.selection());
-        let (offset, text) = if selection.text().trim().is_empty() { (0, whole.clone()) } else { (selection.start(), selection.text()) };
+        let (offset, text) =
+            if selection.text().trim().is_empty() { (0, whole.clone()) } else { (selection.start(), selection.text()) };
         editor.clear_error();
         self.perform("Running", async move {
             let mut report = self.execute(text).await?;
             if let Some(Diagnostic { location: Some(location), message, .. }) = &mut report.error {
                 let before = String::from_utf16_lossy(&whole.encode_utf16().take(offset).collect::<Vec<_>>());
-                location.column += if location.line == 1 { before.chars().rev().take_while(|c| *c != '\n').count() } else { 0 };
+                location.column +=
+                    if location.line == 1 { before.chars().rev().take_while(|c| *c != '\n').count() } else { 0 };
                 location.line += before.matches('\n').count();
                 // After an edit, the place may be somewhere else.
                 if editor.text() == whole {
@@ -121,7 +137,11 @@ impl State {
         if self.busy.with_untracked(Option::is_none) {
             self.perform("Running", async move {
                 let report = self.execute(sql.clone()).await?;
-                Ok(Report { sql: Some(sql), error: report.error.map(|error| Diagnostic { location: None, ..error }), ..report })
+                Ok(Report {
+                    sql: Some(sql),
+                    error: report.error.map(|error| Diagnostic { location: None, ..error }),
+                    ..report
+                })
             });
         }
     }
@@ -129,10 +149,18 @@ impl State {
     /// Adds a view's definition to the script, selected, so that Run runs only it.
     pub fn edit_definition(self, view: String) {
         spawn_local(async move {
-            match self.execute(format!("SHOW CREATE MATERIALIZED LAKE VIEW {view}")).await.unwrap_or_else(Report::failure) {
+            match self
+                .execute(format!("SHOW CREATE MATERIALIZED LAKE VIEW {view}"))
+                .await
+                .unwrap_or_else(Report::failure)
+            {
                 report if report.error.is_some() => self.show(report),
                 report => {
-                    let cells = report.statements.into_iter().filter_map(|statement| statement.result).flat_map(|result| result.rows.concat());
+                    let cells = report
+                        .statements
+                        .into_iter()
+                        .filter_map(|statement| statement.result)
+                        .flat_map(|result| result.rows.concat());
                     cells.flatten().for_each(|sql| self.with_editor(|editor| editor.append(&format!("{sql};"))));
                 }
             }

@@ -42,18 +42,29 @@ extern "C" {
 }
 
 impl Editor {
-    pub fn new(parent: &web_sys::HtmlElement, text: &str, on_change: impl Fn(String) + 'static, on_run: impl Fn() + 'static) -> Self {
+    pub fn new(
+        parent: &web_sys::HtmlElement,
+        text: &str,
+        on_change: impl Fn(String) + 'static,
+        on_run: impl Fn() + 'static,
+    ) -> Self {
         let on_change = Closure::<dyn Fn(String)>::new(on_change).into_js_value();
         let options = Object::new();
-        for (key, value) in [("doc", text.into()), ("onChange", on_change), ("onRun", Closure::<dyn Fn()>::new(on_run).into_js_value())] {
+        for (key, value) in
+            [("doc", text.into()), ("onChange", on_change), ("onRun", Closure::<dyn Fn()>::new(on_run).into_js_value())]
+        {
             Reflect::set(&options, &key.into(), &value).ok();
         }
         create_editor(parent, &options)
     }
 
     pub fn complete_from(&self, catalog: &Catalog) {
-        let columns = |table: &mlv_api::TableEntry| (table.name.clone(), table.columns.iter().map(|column| column.name.clone()).collect());
-        let tables = |schema: &mlv_api::SchemaEntry| (schema.name.clone(), Value::Object(schema.tables.iter().map(columns).collect()));
+        let columns = |table: &mlv_api::TableEntry| {
+            (table.name.clone(), table.columns.iter().map(|column| column.name.clone()).collect())
+        };
+        let tables = |schema: &mlv_api::SchemaEntry| {
+            (schema.name.clone(), Value::Object(schema.tables.iter().map(columns).collect()))
+        };
         self.set_schema_json(&Value::Object(catalog.schemas.iter().map(tables).collect::<Map<_, _>>()).to_string());
     }
 }

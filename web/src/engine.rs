@@ -25,14 +25,18 @@ extern "C" {
 
 pub fn describe(error: JsValue) -> Diagnostic {
     let field = |name: &str| js_sys::Reflect::get(&error, &name.into()).ok()?.as_string();
-    let diagnostic = Diagnostic::new(&field("class").unwrap_or("BROWSER_ERROR".into()), field("message").unwrap_or_else(|| format!("{error:?}")));
+    let diagnostic = Diagnostic::new(
+        &field("class").unwrap_or("BROWSER_ERROR".into()),
+        field("message").unwrap_or_else(|| format!("{error:?}")),
+    );
     Diagnostic { help: field("help"), ..diagnostic }
 }
 
 impl Lakehouse {
     /// `storage` is "browser" or "memory".
     pub async fn open(storage: &str) -> Result<Self, Diagnostic> {
-        let options = js_sys::JSON::parse(&serde_json::json!({ "storage": storage, "name": LAKE_NAME }).to_string()).map_err(describe)?;
+        let options = js_sys::JSON::parse(&serde_json::json!({ "storage": storage, "name": LAKE_NAME }).to_string())
+            .map_err(describe)?;
         JsFuture::from(Self::open_with(options)).await.map(JsCast::unchecked_into).map_err(describe)
     }
 
@@ -48,10 +52,17 @@ impl Lakehouse {
         self.send(request, None, drop).await
     }
 
-    pub async fn send(&self, request: &Request, bytes: Option<Uint8Array>, hear: impl Fn(Event) + 'static) -> Result<Response, Diagnostic> {
+    pub async fn send(
+        &self,
+        request: &Request,
+        bytes: Option<Uint8Array>,
+        hear: impl Fn(Event) + 'static,
+    ) -> Result<Response, Diagnostic> {
         let malformed = |error: serde_json::Error| Diagnostic::new("INTERNAL_ERROR", error.to_string());
-        let on_event = Closure::<dyn Fn(String)>::new(move |json: String| serde_json::from_str(&json).into_iter().for_each(&hear));
-        let answer = self.request_json(&serde_json::to_string(request).map_err(malformed)?, bytes, on_event.into_js_value());
+        let on_event =
+            Closure::<dyn Fn(String)>::new(move |json: String| serde_json::from_str(&json).into_iter().for_each(&hear));
+        let answer =
+            self.request_json(&serde_json::to_string(request).map_err(malformed)?, bytes, on_event.into_js_value());
         let json = JsFuture::from(answer).await.map_err(describe)?.as_string().unwrap_or_default();
         match serde_json::from_str(&json).map_err(malformed)? {
             Response::Error { error } => Err(error),

@@ -24,11 +24,19 @@ pub fn arrange(nodes: &[(String, Vec<String>)]) -> Layout {
     }
     let mut graph = Graph::with_options(GraphOptions { directed: true, multigraph: true, compound: true });
     for (name, _) in nodes {
-        graph.set_node(name.clone(), Some(NodeLabel { width: NODE_WIDTH, height: NODE_HEIGHT, ..NodeLabel::default() }));
+        graph
+            .set_node(name.clone(), Some(NodeLabel { width: NODE_WIDTH, height: NODE_HEIGHT, ..NodeLabel::default() }));
     }
     let links = || nodes.iter().flat_map(|(view, sources)| sources.iter().map(move |source| (source, view)));
     links().for_each(|(source, view)| _ = graph.set_edge(source, view, Some(EdgeLabel::default()), None));
-    let options = LayoutOptions { rankdir: RankDir::LR, nodesep: 18.0, ranksep: 40.0, marginx: MARGIN, marginy: MARGIN, ..LayoutOptions::default() };
+    let options = LayoutOptions {
+        rankdir: RankDir::LR,
+        nodesep: 18.0,
+        ranksep: 40.0,
+        marginx: MARGIN,
+        marginy: MARGIN,
+        ..LayoutOptions::default()
+    };
     dagre::layout(&mut graph, Some(options));
 
     let centre = |name: &str| graph.node(name).and_then(|node| node.x.zip(node.y)).unwrap_or_default();
@@ -36,16 +44,27 @@ pub fn arrange(nodes: &[(String, Vec<String>)]) -> Layout {
         let (from, to) = (centre(source), centre(view));
         let bends = graph.edge(source, view, None).map_or(&[][..], |edge| &edge.points);
         // The first and last two points only lead out of and into the nodes.
-        let between = bends.get(2..bends.len().saturating_sub(2)).unwrap_or_default().iter().map(|point| (point.x, point.y));
-        let points: Vec<_> = [(from.0 + NODE_WIDTH / 2.0, from.1)].into_iter().chain(between).chain([(to.0 - NODE_WIDTH / 2.0 - 2.0, to.1)]).collect();
+        let between =
+            bends.get(2..bends.len().saturating_sub(2)).unwrap_or_default().iter().map(|point| (point.x, point.y));
+        let points: Vec<_> = [(from.0 + NODE_WIDTH / 2.0, from.1)]
+            .into_iter()
+            .chain(between)
+            .chain([(to.0 - NODE_WIDTH / 2.0 - 2.0, to.1)])
+            .collect();
         (view.clone(), curve(&points), points.iter().map(|point| point.1).fold(0.0, f64::max))
     };
     let routes: Vec<_> = links().map(route).collect();
-    let corner = |(name, _): &(String, _)| (name.clone(), centre(name).0 - NODE_WIDTH / 2.0, centre(name).1 - NODE_HEIGHT / 2.0);
+    let corner =
+        |(name, _): &(String, _)| (name.clone(), centre(name).0 - NODE_WIDTH / 2.0, centre(name).1 - NODE_HEIGHT / 2.0);
     let nodes: Vec<_> = nodes.iter().map(corner).collect();
     Layout {
         width: nodes.iter().map(|node| node.1 + NODE_WIDTH).fold(0.0, f64::max) + MARGIN,
-        height: nodes.iter().map(|node| node.2 + NODE_HEIGHT).chain(routes.iter().map(|route| route.2)).fold(0.0, f64::max) + MARGIN,
+        height: nodes
+            .iter()
+            .map(|node| node.2 + NODE_HEIGHT)
+            .chain(routes.iter().map(|route| route.2))
+            .fold(0.0, f64::max)
+            + MARGIN,
         edges: routes.into_iter().map(|(view, path, _)| (view, path)).collect(),
         nodes,
     }

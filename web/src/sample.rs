@@ -17,7 +17,9 @@ const LOADED: &str = "loaded";
 
 /// Never touches a lake that holds the user's work, or one that they have emptied.
 pub async fn load_if_new(state: State) -> Result<Report, Diagnostic> {
-    let is_empty = state.catalog.with_untracked(|catalog| catalog.files.is_empty() && catalog.schemas.iter().all(|schema| schema.tables.is_empty()));
+    let is_empty = state.catalog.with_untracked(|catalog| {
+        catalog.files.is_empty() && catalog.schemas.iter().all(|schema| schema.tables.is_empty())
+    });
     let mark = Saved::SAMPLE.get().filter(|_| state.is_stored.get_untracked());
     if mark.as_deref() != Some(LOADING) && !(is_empty && mark.is_none()) {
         return Ok(Report::default());
@@ -38,7 +40,8 @@ async fn load(state: State) -> Result<Report, Diagnostic> {
 }
 
 pub fn reset(state: State) {
-    let question = "Delete every table, view and file in this lake, replace the script, and load the sample shop again?";
+    let question =
+        "Delete every table, view and file in this lake, replace the script, and load the sample shop again?";
     if !window().confirm_with_message(question).unwrap_or(false) {
         return;
     }

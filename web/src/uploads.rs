@@ -17,7 +17,9 @@ pub fn receive(state: State, files: Option<FileList>) {
         return;
     }
     if state.busy.with_untracked(Option::is_some) {
-        return state.report.update(|report| report.notices.push("Nothing was added, because something is running. Add the files again.".into()));
+        return state.report.update(|report| {
+            report.notices.push("Nothing was added, because something is running. Add the files again.".into())
+        });
     }
     state.perform("Adding files", async move {
         let mut report = Report::default();
@@ -34,7 +36,10 @@ pub fn receive(state: State, files: Option<FileList>) {
 async fn add(state: State, file: &File, report: &mut Report) -> Result<(), Diagnostic> {
     let name = file.name();
     if file.size() > MAX_FILE_BYTES {
-        return Err(Diagnostic::new("MLV_OUT_OF_MEMORY", "A browser takes files of up to 1 GiB. Split it, or use the mlv command."));
+        return Err(Diagnostic::new(
+            "MLV_OUT_OF_MEMORY",
+            "A browser takes files of up to 1 GiB. Split it, or use the mlv command.",
+        ));
     }
     if name.to_lowercase().ends_with(".sql") {
         let text = JsFuture::from(file.text()).await.map_err(describe)?.as_string().unwrap_or_default();
@@ -44,7 +49,8 @@ async fn add(state: State, file: &File, report: &mut Report) -> Result<(), Diagn
     }
     // A file that is already there may have been loaded, so it is never overwritten.
     let (stem, suffix) = name.rfind('.').map_or((name.as_str(), ""), |dot| name.split_at(dot));
-    let is_free = |path: &String| state.catalog.with_untracked(|catalog| catalog.files.iter().all(|file| file.path != *path));
+    let is_free =
+        |path: &String| state.catalog.with_untracked(|catalog| catalog.files.iter().all(|file| file.path != *path));
     let path = first_free(|number| format!("Files/uploads/{stem}{number}{suffix}"), is_free);
     let bytes = Uint8Array::new(&JsFuture::from(file.array_buffer()).await.map_err(describe)?);
     state.lake()?.send(&Request::PutFile { path: path.clone() }, Some(bytes), drop).await?;
@@ -57,9 +63,11 @@ async fn add(state: State, file: &File, report: &mut Report) -> Result<(), Diagn
 pub fn offer(catalog: &Catalog, path: &str) -> (String, String) {
     let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
     let (stem, suffix) = name.rsplit_once('.').unwrap_or((&name, ""));
-    let words: Vec<&str> = stem.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).take(6).collect();
+    let words: Vec<&str> =
+        stem.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).take(6).collect();
     let prefix = if words.first().is_some_and(|word| word.starts_with(char::is_alphabetic)) { "" } else { "file_" };
-    let is_free = |table: &String| catalog.schemas.iter().flat_map(|schema| &schema.tables).all(|other| other.sql_name != *table);
+    let is_free =
+        |table: &String| catalog.schemas.iter().flat_map(|schema| &schema.tables).all(|other| other.sql_name != *table);
     let table = first_free(|number| format!("bronze.{prefix}{}{number}", words.join("_")), is_free);
     let format = match suffix {
         "csv" | "tsv" | "txt" | "" => "CSV\nFORMAT_OPTIONS ('header' = 'true', 'inferSchema' = 'true')",

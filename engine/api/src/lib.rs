@@ -23,18 +23,35 @@ pub enum Request {
     /// Runs statements in order and stops at the first that fails.
     Sql(Script),
     /// Reads on in a result set that did not fit its first page.
-    Fetch { cursor: u64, offset: usize, limit: usize },
+    Fetch {
+        cursor: u64,
+        offset: usize,
+        limit: usize,
+    },
     /// Frees the rows behind a cursor.
-    Close { cursor: u64 },
+    Close {
+        cursor: u64,
+    },
     /// Refreshes the named views, or all of them, as one run.
-    Refresh { views: Vec<String>, full: bool, with_upstream: bool, cells: CellFormat },
+    Refresh {
+        views: Vec<String>,
+        full: bool,
+        with_upstream: bool,
+        cells: CellFormat,
+    },
     Catalog,
     Lineage,
     /// The newest runs first.
-    Runs { limit: usize },
+    Runs {
+        limit: usize,
+    },
     /// Stores the bytes that travel beside this request at a path under `Files/`.
-    PutFile { path: String },
-    DeleteFile { path: String },
+    PutFile {
+        path: String,
+    },
+    DeleteFile {
+        path: String,
+    },
     /// Stops the statements that the session is running.
     Cancel,
 }
@@ -66,16 +83,35 @@ pub enum Response {
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Event {
     /// `index` counts from 0; `summary` is the statement's first words.
-    StatementStarted { index: usize, total: usize, summary: String },
+    StatementStarted {
+        index: usize,
+        total: usize,
+        summary: String,
+    },
     /// What a statement did, for those that say.
-    StatementFinished { message: String },
+    StatementFinished {
+        message: String,
+    },
     /// Something that the user should know, which did not stop the statement.
-    Notice { message: String },
+    Notice {
+        message: String,
+    },
     /// The views that the run will visit, upstream first.
-    RunStarted { run_id: String, views: Vec<String> },
-    ViewStarted { view: String },
+    RunStarted {
+        run_id: String,
+        views: Vec<String>,
+    },
+    ViewStarted {
+        view: String,
+    },
     /// The rows written to a table or view so far.
-    Progress { target: String, rows: u64 },
+    Progress {
+        target: String,
+        rows: u64,
+    },
     ViewFinished(ViewRun),
-    RunFinished { run_id: String, status: Status },
+    RunFinished {
+        run_id: String,
+        status: Status,
+    },
 }

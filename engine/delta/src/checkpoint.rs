@@ -109,7 +109,8 @@ fn schema() -> Schema {
     let long = |name: &str| field(name, DataType::Int64);
     let flag = |name: &str| field(name, DataType::Boolean);
     let texts = |name: &str| Field::new_list(name, text("element"), true);
-    let map = |name: &str| Field::new_map(name, "key_value", text("key").with_nullable(false), text("value"), false, true);
+    let map =
+        |name: &str| Field::new_map(name, "key_value", text("key").with_nullable(false), text("value"), false, true);
     let group = |name: &str, fields: Vec<Field>| Field::new_struct(name, fields, true);
     let vector = group(
         "deletionVector",

@@ -77,9 +77,10 @@ impl ParquetFile {
         let leaf = self.footer.parquet_schema().column(converter.parquet_column_index()?);
         let groups = self.footer.metadata().row_groups();
         // Old writers ordered bytes as signed, and no writer orders INT96.
-        let misordered = groups.iter().filter_map(|g| g.column(converter.parquet_column_index()?).statistics()).any(|s| {
-            s.is_min_max_deprecated() && !matches!(leaf.physical_type(), PhysicalType::INT32 | PhysicalType::INT64)
-        });
+        let misordered =
+            groups.iter().filter_map(|g| g.column(converter.parquet_column_index()?).statistics()).any(|s| {
+                s.is_min_max_deprecated() && !matches!(leaf.physical_type(), PhysicalType::INT32 | PhysicalType::INT64)
+            });
         if field.data_type() != data_type || misordered || leaf.physical_type() == PhysicalType::INT96 {
             return None;
         }

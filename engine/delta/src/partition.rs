@@ -35,8 +35,9 @@ const UNSAFE_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').rem
 pub(crate) fn parse_values<'a>(files: impl IntoIterator<Item = &'a Add>, field: &Field) -> Result<ArrayRef> {
     let text = |file: &'a Add| file.partition_values.get(field.name())?.as_deref().filter(|text| !text.is_empty());
     let texts: StringArray = files.into_iter().map(text).collect();
-    cast_with_options(&texts, field.data_type(), &CastOptions { safe: false, ..CastOptions::default() })
-        .map_err(|error| Error::Corrupt(format!("A value of partition column `{}` is unreadable: {error}", field.name())))
+    cast_with_options(&texts, field.data_type(), &CastOptions { safe: false, ..CastOptions::default() }).map_err(
+        |error| Error::Corrupt(format!("A value of partition column `{}` is unreadable: {error}", field.name())),
+    )
 }
 
 /// The log cannot tell the empty string from NULL, so both give `None`.

@@ -117,7 +117,8 @@ impl Protocol {
                 writer_features: None,
             },
             None => {
-                let readers: Vec<_> = features.iter().filter(|f| READER_FEATURES.contains(&f.as_str())).cloned().collect();
+                let readers: Vec<_> =
+                    features.iter().filter(|f| READER_FEATURES.contains(&f.as_str())).cloned().collect();
                 Self {
                     min_reader_version: if readers.is_empty() { 1 } else { 3 },
                     min_writer_version: 7,

@@ -48,7 +48,8 @@ impl Snapshot {
     pub fn partitions(&self) -> Vec<String> {
         let name = |file: &Arc<Add>| {
             let part = |at: &usize| {
-                let value = file.partition_values.get(self.schema.physical.field(*at).name()).and_then(Option::as_deref);
+                let value =
+                    file.partition_values.get(self.schema.physical.field(*at).name()).and_then(Option::as_deref);
                 crate::partition::folder(&self.schema.fields[*at].name, value)
             };
             self.schema.partition_indices.iter().map(part).collect::<Vec<_>>().join("/")

@@ -51,7 +51,8 @@ impl Snapshot {
         let field = self.schema.physical.field(column);
         if self.schema.partition_indices.contains(&column) {
             let values = partition::parse_values(self.files().iter().map(Arc::as_ref), field).ok()?;
-            let nulls = stats.iter().enumerate().map(|(i, file)| if values.is_null(i) { file.num_records } else { Some(0) });
+            let nulls =
+                stats.iter().enumerate().map(|(i, file)| if values.is_null(i) { file.num_records } else { Some(0) });
             return Some(Bounds { nulls: nulls.collect(), min: values.clone(), max: values });
         }
         if !has_bounds(field.data_type()) {
@@ -88,7 +89,9 @@ fn parse_bounds<'a>(raw: impl Iterator<Item = Option<&'a &'a RawValue>>, data_ty
     Some(match values.as_primitive_opt::<Decimal128Type>() {
         Some(decimals) => Arc::new(
             decimals
-                .unary_opt::<_, Decimal128Type>(|value| (value.unsigned_abs() < LARGEST_TRUSTED_DECIMAL).then_some(value))
+                .unary_opt::<_, Decimal128Type>(|value| {
+                    (value.unsigned_abs() < LARGEST_TRUSTED_DECIMAL).then_some(value)
+                })
                 .with_data_type(data_type.clone()),
         ),
         None => values,
@@ -115,7 +118,9 @@ impl FooterWalk<'_> {
         let mut members: [Vec<String>; 3] = Default::default();
         for field in fields {
             let values = match field.data_type() {
-                DataType::Struct(inner) => self.objects(inner).map(|text| (!text.is_empty()).then(|| format!("{{{text}}}"))),
+                DataType::Struct(inner) => {
+                    self.objects(inner).map(|text| (!text.is_empty()).then(|| format!("{{{text}}}")))
+                }
                 other => {
                     let wanted = self.remaining > 0 && !other.is_nested();
                     let values = wanted.then(|| self.leaf(field)).flatten().unwrap_or_default();
@@ -169,7 +174,9 @@ fn bound_json(value: &ArrayRef, is_max: bool) -> Option<String> {
         }
         DataType::Timestamp(_, zone) => {
             let micros = value.as_primitive::<TimestampMicrosecondType>().value(0);
-            let time = instant(micros.saturating_add(if is_max { 999 } else { 0 }).div_euclid(1000))?;
+            let rounded = |slack: i64| instant(micros.saturating_add(slack).div_euclid(1000));
+            // The last instant of 9999, a common open end, has no next millisecond. Readers allow for a cut maximum.
+            let time = rounded(if is_max { 999 } else { 0 }).or(rounded(0))?;
             format!("{}{}", time.format("%Y-%m-%dT%H:%M:%S%.3f"), if zone.is_some() { "Z" } else { "" })
         }
         // Widened first, since a reader that parses a float's short form as a double gets another value.

@@ -132,7 +132,8 @@ impl Transaction {
         };
         let blank = Action::default;
         let mut actions = vec![Action { commit_info: Some(self.commit_info(now_ms)), ..blank() }];
-        actions.extend(protocol.filter(|new| Some(new) != current).map(|new| Action { protocol: Some(new), ..blank() }));
+        actions
+            .extend(protocol.filter(|new| Some(new) != current).map(|new| Action { protocol: Some(new), ..blank() }));
         actions.extend(self.metadata.clone().map(|new| Action { meta_data: Some(new), ..blank() }));
         actions.extend(self.app_versions.iter().cloned().map(|(app_id, version)| Action {
             // With no time of its own, no retention setting ever expires it.

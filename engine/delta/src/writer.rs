@@ -54,7 +54,8 @@ struct OpenFile {
 impl DataWriter {
     pub fn new(table: Table, metadata: &Metadata, now_ms: i64) -> Result<Self> {
         let schema = metadata.schema()?;
-        let is_stored = |at: &usize| !schema.partition_indices.contains(at) && !schema.logical.field(*at).data_type().is_null();
+        let is_stored =
+            |at: &usize| !schema.partition_indices.contains(at) && !schema.logical.field(*at).data_type().is_null();
         let data_indices: Vec<usize> = (0..schema.fields.len()).filter(is_stored).collect();
         let file_schema = Arc::new(schema.physical.project(&data_indices)?);
         let configured = metadata.configuration.get("delta.dataSkippingNumIndexedCols").and_then(|n| n.parse().ok());
@@ -238,7 +239,10 @@ fn check_not_null(field: &Field, column: &ArrayRef, present: Option<&NullBuffer>
         return Err(Error::invalid("DELTA_NOT_NULL_CONSTRAINT_VIOLATED", message));
     }
     if let (DataType::Struct { fields }, Some(parent)) = (&field.data_type, column.as_struct_opt()) {
-        fields.iter().zip(parent.columns()).try_for_each(|(field, child)| check_not_null(field, child, nulls.as_ref()))?;
+        fields
+            .iter()
+            .zip(parent.columns())
+            .try_for_each(|(field, child)| check_not_null(field, child, nulls.as_ref()))?;
     }
     Ok(())
 }

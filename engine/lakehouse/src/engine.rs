@@ -44,26 +44,32 @@ impl Engine {
     /// `bytes` are the contents for [`Request::PutFile`].
     pub async fn handle(&self, request: Request, bytes: Bytes, listener: Listener) -> Response {
         let call = Call { listener, canceled: self.canceled.lock().clone(), cells: CellFormat::Text, page_rows: None };
-        without_panic(self.answer(request, bytes, call)).await.unwrap_or_else(|error| Response::Error { error: *error.0 })
+        without_panic(self.answer(request, bytes, call))
+            .await
+            .unwrap_or_else(|error| Response::Error { error: *error.0 })
     }
 
     async fn answer(&self, request: Request, bytes: Bytes, call: Call) -> Result<Response> {
         let job = self.job(&call);
         Ok(match request {
-            Request::Sql(script) => {
-                Response::Sql(self.script(&script, &Call { cells: script.cells, page_rows: script.page_rows, ..call }).await)
-            }
+            Request::Sql(script) => Response::Sql(
+                self.script(&script, &Call { cells: script.cells, page_rows: script.page_rows, ..call }).await,
+            ),
             Request::Refresh { views, full, with_upstream, cells } => {
                 let name = |text: &String| mlv_spark::parse_name(text).map_err(|error| Error::from(error).within(text));
                 let names = views.iter().map(name).collect::<Result<Vec<_>>>()?;
-                let scope = if names.is_empty() { RefreshScope::All } else { RefreshScope::Views { names, with_upstream } };
+                let scope =
+                    if names.is_empty() { RefreshScope::All } else { RefreshScope::Views { names, with_upstream } };
                 let mut outcome = ScriptOutcome::default();
                 let refresh = Ok(Statement::Refresh(Refresh { scope, full }));
-                let failure = self.statement(refresh, Span::default(), &Call { cells, ..call }, &mut outcome).await.err();
+                let failure =
+                    self.statement(refresh, Span::default(), &Call { cells, ..call }, &mut outcome).await.err();
                 outcome.error = failure.map(|error| Diagnostic { span: None, ..*error.0 });
                 Response::Sql(outcome)
             }
-            Request::Fetch { cursor, offset, limit } => Response::Rows { rows: self.cursors.fetch(cursor, offset, limit)? },
+            Request::Fetch { cursor, offset, limit } => {
+                Response::Rows { rows: self.cursors.fetch(cursor, offset, limit)? }
+            }
             Request::Close { cursor } => {
                 self.cursors.close(cursor);
                 Response::Done
@@ -91,8 +97,15 @@ impl Engine {
             let head = first_words(&script.text, span);
             let summary = script.text[head.start..head.end].to_owned();
             (call.listener)(Event::StatementStarted { index, total: spans.len(), summary });
-            let statement = parsed.parse(index, &script.params).map_err(Error::from);
-            if let Err(error) = self.statement(statement, span, call, &mut outcome).await {
+            let substituted = self.session.lock().context.settings.substitute(&script.text[span.start..span.end]);
+            let statement = match &substituted {
+                Ok(None) => parsed.parse(index, &script.params),
+                Ok(Some(text)) => mlv_spark::parse_statement(text, &script.params),
+                Err(error) => Err(error.clone()),
+            };
+            if let Err(mut error) = self.statement(statement.map_err(Error::from), span, call, &mut outcome).await {
+                // A place in the substituted text is no place in the script.
+                error.0.span.take_if(|_| !matches!(substituted, Ok(None)));
                 outcome.error = Some(error.at(head).0.located_in(&script.text));
                 break;
             }
@@ -100,14 +113,25 @@ impl Engine {
         outcome
     }
 
-    async fn statement(&self, statement: Result<Statement>, span: Span, call: &Call, script: &mut ScriptOutcome) -> Result<()> {
+    async fn statement(
+        &self,
+        statement: Result<Statement>,
+        span: Span,
+        call: &Call,
+        script: &mut ScriptOutcome,
+    ) -> Result<()> {
         let job = self.job(call);
         job.pace().await?;
         let Outcome { message, rows, failure } = without_panic(statements::execute(&job, statement?)).await?;
         message.iter().for_each(|message| job.emit(Event::StatementFinished { message: message.clone() }));
         let settings = &job.context.settings;
         let result = rows.map(|rows| self.cursors.open(rows, call.cells, settings, call.page_rows)).transpose()?;
-        script.statements.push(StatementOutcome { span, message, result, duration_ms: job.lake.elapsed_ms(job.started_ms()) });
+        script.statements.push(StatementOutcome {
+            span,
+            message,
+            result,
+            duration_ms: job.lake.elapsed_ms(job.started_ms()),
+        });
         failure.map_or(Ok(()), Err)
     }
 }
@@ -116,7 +140,10 @@ impl Engine {
 fn first_words(text: &str, statement: Span) -> Span {
     let text = &text[statement.start..statement.end];
     let stop = text.char_indices().skip(1).find(|(at, c)| *at >= 80 || "\r\n'\"=(".contains(*c));
-    Span { start: statement.start, end: statement.start + text[..stop.map_or(text.len(), |(at, _)| at)].trim_end().len() }
+    Span {
+        start: statement.start,
+        end: statement.start + text[..stop.map_or(text.len(), |(at, _)| at)].trim_end().len(),
+    }
 }
 
 /// A fault in a library must not take the session with it.

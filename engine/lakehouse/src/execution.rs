@@ -45,7 +45,7 @@ impl Job {
         options.optimizer.enable_topk_dynamic_filter_pushdown = false;
         options.optimizer.enable_aggregate_dynamic_filter_pushdown = false;
         let builder = SessionStateBuilder::new().with_config(config).with_runtime_env(self.lake.runtime.clone());
-        builder.with_analyzer_rules(Vec::new()).build()
+        builder.with_analyzer_rules(Vec::new()).with_optimizer_rules(crate::optimizer::rules()).build()
     }
 
     /// The streams that together hold the plan's rows.
@@ -75,7 +75,8 @@ impl Job {
     /// All the plan's rows, held against the memory pool until they are dropped.
     pub async fn collect(&self, plan: &Plan) -> Result<Rows> {
         let held = Arc::new(MemoryConsumer::new("the result").register(&self.lake.runtime.memory_pool));
-        let parts = self.streams(plan).await?.into_iter().map(|stream| self.spawn(gather(self.clone(), stream, held.clone())));
+        let parts =
+            self.streams(plan).await?.into_iter().map(|stream| self.spawn(gather(self.clone(), stream, held.clone())));
         let batches = futures::future::try_join_all(parts.collect::<Vec<_>>()).await?.concat();
         Ok(Rows { columns: plan.columns(), batches, _held: Some(held) })
     }

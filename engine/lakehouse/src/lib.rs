@@ -9,6 +9,7 @@ mod error;
 mod execution;
 mod job;
 mod load;
+mod optimizer;
 mod planning;
 mod results;
 mod rows;

@@ -67,7 +67,9 @@ impl Sources {
                 }
                 let found = sources.find(job, &reference, &context, lifetime, &mut pending).await;
                 // The same name may stand in several places, and the resolver knows which it is at.
-                sources.fetched.insert(key, found.map_err(|error| mlv_api::Diagnostic { span: None, ..*error.0 }.into()));
+                sources
+                    .fetched
+                    .insert(key, found.map_err(|error| mlv_api::Diagnostic { span: None, ..*error.0 }.into()));
             }
         }
         sources
@@ -77,14 +79,24 @@ impl Sources {
         Resolver::new(self, context, job.now_micros)
     }
 
-    async fn find(&mut self, job: &Job, reference: &Reference, context: &Context, lifetime: Lifetime, pending: &mut Pending) -> Result<Option<Source>> {
+    async fn find(
+        &mut self,
+        job: &Job,
+        reference: &Reference,
+        context: &Context,
+        lifetime: Lifetime,
+        pending: &mut Pending,
+    ) -> Result<Option<Source>> {
         let name = match reference {
             Reference::Table(name) => name,
             Reference::Function { name, argument } if name == DROPPED_ROWS => {
                 let name = TableName::resolve(&parse_name(argument)?, &job.lake.name, context)?;
                 let view = views::LakeView::require(job, &name).await?;
                 self.read(&name, &view.snapshot);
-                return Ok(Some(Source::Table { name: vec![DROPPED_ROWS.into()], provider: views::dropped::provider(job, &view).await? }));
+                return Ok(Some(Source::Table {
+                    name: vec![DROPPED_ROWS.into()],
+                    provider: views::dropped::provider(job, &view).await?,
+                }));
             }
             Reference::Function { .. } => return Ok(None),
         };
@@ -96,7 +108,10 @@ impl Sources {
         let parts = vec![job.lake.name.clone(), name.schema.clone(), name.name.clone()];
         if name.schema == system::SCHEMA {
             self.has_unversioned = true;
-            return Ok(Some(Source::Table { name: parts, provider: memory_table(system::table(job, &name.name).await?) }));
+            return Ok(Some(Source::Table {
+                name: parts,
+                provider: memory_table(system::table(job, &name.name).await?),
+            }));
         }
         match job.pins.require(&name).await? {
             Object::View(view) => {
@@ -106,7 +121,10 @@ impl Sources {
             Object::Table(snapshot) => {
                 snapshot.check_scannable()?;
                 if snapshot.schema.fields.is_empty() {
-                    bail!("DELTA_READ_TABLE_WITHOUT_COLUMNS", "{name} has no columns yet. COPY INTO with 'mergeSchema' gives it some.");
+                    bail!(
+                        "DELTA_READ_TABLE_WITHOUT_COLUMNS",
+                        "{name} has no columns yet. COPY INTO with 'mergeSchema' gives it some."
+                    );
                 }
                 self.read(&name, &snapshot);
                 Ok(Some(Source::Table { name: parts, provider: Arc::new(DeltaScan(snapshot)) }))
@@ -121,7 +139,12 @@ impl Sources {
 
 type Pending = Vec<(Vec<Reference>, Context, Lifetime)>;
 
-fn view_source(name: Vec<String>, view: &PlainView, lifetime: Lifetime, pending: &mut Pending) -> Result<Option<Source>> {
+fn view_source(
+    name: Vec<String>,
+    view: &PlainView,
+    lifetime: Lifetime,
+    pending: &mut Pending,
+) -> Result<Option<Source>> {
     let (ParsedQuery { query, tables, .. }, context) = (view.query.parse()?, view.query.context()?);
     pending.push((tables, context.clone(), lifetime));
     Ok(Some(Source::View { name, view: Arc::new(ViewSource { query, columns: view.columns.clone(), context }) }))
@@ -142,8 +165,12 @@ impl Job {
             if let Reference::Table(name) = reference
                 && self.temporary_view(name).is_some()
             {
-                let message = format!("{name} is a temporary view, which ends with this session, so a stored definition cannot read it.");
-                return Err(Error::new("INVALID_TEMP_OBJ_REFERENCE", message).with_help("Make it with CREATE VIEW instead.").at(name.span));
+                let message = format!(
+                    "{name} is a temporary view, which ends with this session, so a stored definition cannot read it."
+                );
+                return Err(Error::new("INVALID_TEMP_OBJ_REFERENCE", message)
+                    .with_help("Make it with CREATE VIEW instead.")
+                    .at(name.span));
             }
         }
         Ok(())

@@ -25,8 +25,15 @@ struct Pages {
 }
 
 impl Cursors {
-    pub fn open(&self, rows: Rows, cells: CellFormat, settings: &Settings, page_rows: Option<usize>) -> Result<ResultSet> {
-        let columns = rows.columns.iter().map(|column| Column { name: column.name.clone(), type_name: column.ty.to_string() });
+    pub fn open(
+        &self,
+        rows: Rows,
+        cells: CellFormat,
+        settings: &Settings,
+        page_rows: Option<usize>,
+    ) -> Result<ResultSet> {
+        let columns =
+            rows.columns.iter().map(|column| Column { name: column.name.clone(), type_name: column.ty.to_string() });
         let (columns, row_count) = (columns.collect(), rows.batches.iter().map(RecordBatch::num_rows).sum());
         let pages = Pages { rows, cells, settings: settings.clone() };
         let rows = pages.render(0, page_rows.unwrap_or(row_count))?;

@@ -88,7 +88,11 @@ impl<'a, T> Listing<'a, T> {
     pub fn finish(self) -> Result<RecordBatch> {
         let (mut fields, mut arrays) = (Vec::new(), Vec::new());
         for (field, values) in self.columns {
-            arrays.push(if values.is_empty() { new_empty_array(field.data_type()) } else { ScalarValue::iter_to_array(values)? });
+            arrays.push(if values.is_empty() {
+                new_empty_array(field.data_type())
+            } else {
+                ScalarValue::iter_to_array(values)?
+            });
             fields.push(field);
         }
         Ok(RecordBatch::try_new(Arc::new(Schema::new(fields)), arrays)?)

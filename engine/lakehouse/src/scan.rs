@@ -50,7 +50,13 @@ impl TableProvider for DeltaScan {
         Ok(vec![TableProviderFilterPushDown::Inexact; filters.len()])
     }
 
-    async fn scan(&self, state: &dyn Session, columns: Option<&[usize]>, filters: &[Expr], _: Option<usize>) -> Result<Arc<dyn ExecutionPlan>> {
+    async fn scan(
+        &self,
+        state: &dyn Session,
+        columns: Option<&[usize]>,
+        filters: &[Expr],
+        _: Option<usize>,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
         let snapshot = self.0.clone();
         let columns = columns.map_or_else(|| (0..snapshot.schema.fields.len()).collect(), <[usize]>::to_vec);
         let projection = Projection::new(snapshot.schema.clone(), columns).map_err(Error::from)?;
@@ -60,12 +66,14 @@ impl TableProvider for DeltaScan {
         let counts = stats.iter().map(|file| file.num_records).collect();
         let kept = reader.survivors(counts, |column| self.0.file_bounds(&stats, column));
         let files: Vec<Arc<Add>> = kept.iter().map(|at| self.0.files()[*at].clone()).collect();
-        let rows = kept.iter().try_fold(0usize, |total, at| total.checked_add(stats[*at].num_records?.try_into().ok()?));
+        let rows =
+            kept.iter().try_fold(0usize, |total, at| total.checked_add(stats[*at].num_records?.try_into().ok()?));
         let rows = rows.map_or(Precision::Absent, Precision::Exact);
         let rows = if reader.predicate.is_some() { rows.to_inexact() } else { rows };
 
         let label = format!("DeltaScan: {}, files={} of {}", self.0.table.root, files.len(), stats.len());
-        let (schema, shares) = (reader.projection.schema.clone(), share_out(&files, state.config().target_partitions()));
+        let (schema, shares) =
+            (reader.projection.schema.clone(), share_out(&files, state.config().target_partitions()));
         let partitions = shares.len();
         let open = move |partition: usize| reader.stream(shares[partition].clone());
         Ok(Arc::new(SourceExec::new(label, schema, partitions, open).with_rows(rows)))
@@ -127,7 +135,8 @@ impl Reader {
         let all = 0..rows.len();
         let Some(predicate) = &self.predicate else { return all.collect() };
         let columns = datafusion::physical_expr::utils::collect_columns(predicate.orig_expr());
-        let bounds = columns.iter().filter_map(|column| Some((column.name().to_owned(), bounds(column.index())?))).collect();
+        let bounds =
+            columns.iter().filter_map(|column| Some((column.name().to_owned(), bounds(column.index())?))).collect();
         // Statistics that cannot be compared rule nothing out.
         let verdicts = predicate.prune(&Known { rows, bounds }).unwrap_or_default();
         all.filter(|at| verdicts.get(*at) != Some(&false)).collect()

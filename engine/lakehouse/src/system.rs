@@ -21,7 +21,10 @@ pub(crate) fn table<'a>(job: &'a Job, name: &'a str) -> BoxFuture<'a, Result<Rec
             "view_runs" => view_runs(&history::newest(&job.lake, usize::MAX).await?),
             "views" => definitions(&Graph::of_lake(job).await?),
             "lineage" => lineage(&Graph::of_lake(job).await?),
-            _ => Err(Error::new("TABLE_OR_VIEW_NOT_FOUND", format!("There is no sys.{name}. The system tables are {}.", TABLES.join(", ")))),
+            _ => Err(Error::new(
+                "TABLE_OR_VIEW_NOT_FOUND",
+                format!("There is no sys.{name}. The system tables are {}.", TABLES.join(", ")),
+            )),
         }
     }
     .boxed()
@@ -66,7 +69,8 @@ fn definitions(graph: &Graph) -> Result<RecordBatch> {
 }
 
 fn lineage(graph: &Graph) -> Result<RecordBatch> {
-    let edges = graph.views.iter().flat_map(|(name, node)| node.sources.iter().map(move |source| (name, source))).collect_vec();
+    let edges =
+        graph.views.iter().flat_map(|(name, node)| node.sources.iter().map(move |source| (name, source))).collect_vec();
     Listing::of(&edges)
         .column("view", |edge| edge.0.to_string())
         .column("source", |edge| edge.1.0.to_string())

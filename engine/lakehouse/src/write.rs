@@ -56,10 +56,16 @@ impl Target {
         self.base.iter().try_for_each(|base| base.check_writable())?;
         job.lake.ensure_exists().await?;
         let mut writer = DataWriter::new(self.table.clone(), &self.metadata, job.lake.now_ms())?;
-        let filling =
-            Arc::new(Filling { job: job.clone(), label: self.name.to_string(), gate, rows: 0.into(), failure: Mutex::default() });
+        let filling = Arc::new(Filling {
+            job: job.clone(),
+            label: self.name.to_string(),
+            gate,
+            rows: 0.into(),
+            failure: Mutex::default(),
+        });
         let streams = job.streams(plan).await?;
-        let tasks: Vec<_> = streams.into_iter().map(|stream| job.spawn(filling.clone().fill(writer.sibling(), stream))).collect();
+        let tasks: Vec<_> =
+            streams.into_iter().map(|stream| job.spawn(filling.clone().fill(writer.sibling(), stream))).collect();
         let siblings = futures::future::join_all(tasks).await;
         let mut outcome = filling.failure.lock().take().map_or(Ok(()), Err);
         for sibling in siblings {
@@ -81,7 +87,12 @@ impl Target {
     }
 
     /// Commits the files, or deletes them if the commit is certain not to have landed.
-    pub async fn commit(&self, job: &Job, mut transaction: Transaction, written: Option<Written>) -> Result<Arc<Snapshot>> {
+    pub async fn commit(
+        &self,
+        job: &Job,
+        mut transaction: Transaction,
+        written: Option<Written>,
+    ) -> Result<Arc<Snapshot>> {
         transaction.adds = written.iter().flat_map(|written| written.0.files()).cloned().collect();
         let committed = self.commit_under_lease(job, transaction).await;
         match (&committed, written) {
@@ -97,7 +108,11 @@ impl Target {
         job.pace().await?;
         let _lease = job.lake.lease_name(&self.name).await?;
         if self.base.is_none() && job.lake.is_promised(&self.name).await? {
-            bail!("TABLE_OR_VIEW_ALREADY_EXISTS", "Another writer took the name {} while this statement ran.", self.name);
+            bail!(
+                "TABLE_OR_VIEW_ALREADY_EXISTS",
+                "Another writer took the name {} while this statement ran.",
+                self.name
+            );
         }
         Ok(transaction.commit(job.lake.now_ms()).await?)
     }

@@ -69,7 +69,9 @@ async fn open_and_run(Arguments { lake, format, memory, command }: Arguments) ->
     let mut client = Client { engine, progress: Arc::default(), format, results: Vec::new() };
     let outcome = match command {
         Command::Sql { text, params } => client.scripts(vec![("sql".into(), text)], &params).await,
-        Command::Run { files, params } => client.scripts(files.iter().map(|file| read(file)).collect::<Result<_, _>>()?, &params).await,
+        Command::Run { files, params } => {
+            client.scripts(files.iter().map(|file| read(file)).collect::<Result<_, _>>()?, &params).await
+        }
         Command::Refresh { views, full, upstream } => {
             let request = Request::Refresh { views, full, with_upstream: upstream, cells: client.cells() };
             client.statements(request, None).await
@@ -96,7 +98,11 @@ async fn cancel_on_interrupt(engine: Arc<Engine>) -> io::Result<()> {
 fn read(file: &Path) -> Result<(String, String), Failure> {
     let name = file.display().to_string();
     let mut bytes = Vec::new();
-    let read = if name == "-" { io::copy(&mut io::stdin(), &mut bytes) } else { std::fs::File::open(file).and_then(|mut file| io::copy(&mut file, &mut bytes)) };
+    let read = if name == "-" {
+        io::copy(&mut io::stdin(), &mut bytes)
+    } else {
+        std::fs::File::open(file).and_then(|mut file| io::copy(&mut file, &mut bytes))
+    };
     read.map_err(|error| Failure::Usage(format!("Cannot read {name}: {error}")))?;
     match encoding_rs::UTF_8.decode(&bytes) {
         (text, _, false) => Ok((name, text.into_owned())),
@@ -111,7 +117,8 @@ impl Client {
 
     async fn request(&self, request: Request) -> Result<Response, Failure> {
         let progress = self.progress.clone();
-        let response = self.engine.handle(request, Default::default(), Arc::new(move |event| progress.hear(event))).await;
+        let response =
+            self.engine.handle(request, Default::default(), Arc::new(move |event| progress.hear(event))).await;
         self.progress.clear();
         match response {
             Response::Error { error } => Err(error.into()),
@@ -164,7 +171,8 @@ impl Client {
                 printer.csv_rows(&[result.columns.iter().map(|column| Some(column.name.clone())).collect()])?;
                 printer.csv_rows(&result.rows)?;
                 for offset in (result.rows.len()..result.row_count).step_by(CSV_PAGE_ROWS) {
-                    let fetch = Request::Fetch { cursor: result.cursor.unwrap_or_default(), offset, limit: CSV_PAGE_ROWS };
+                    let fetch =
+                        Request::Fetch { cursor: result.cursor.unwrap_or_default(), offset, limit: CSV_PAGE_ROWS };
                     if let Response::Rows { rows } = self.request(fetch).await? {
                         printer.csv_rows(&rows)?;
                     }
@@ -176,9 +184,15 @@ impl Client {
     }
 
     async fn runs(&mut self, run: Option<String>, limit: u16) -> Result<(), Failure> {
-        let Some(run) = run else { return self.query(format!("SELECT * FROM sys.runs LIMIT {limit}"), Vec::new()).await };
+        let Some(run) = run else {
+            return self.query(format!("SELECT * FROM sys.runs LIMIT {limit}"), Vec::new()).await;
+        };
         let columns = "view, status, policy, reason, rows_added, rows_removed, rows_dropped, duration_ms, error";
-        self.query(format!("SELECT {columns} FROM sys.view_runs WHERE startswith(run_id, :run)"), vec![("run".into(), run)]).await
+        self.query(
+            format!("SELECT {columns} FROM sys.view_runs WHERE startswith(run_id, :run)"),
+            vec![("run".into(), run)],
+        )
+        .await
     }
 
     async fn lineage(&self, mermaid: bool) -> Result<(), Failure> {

@@ -33,7 +33,9 @@ pub fn world(folder: &Path, memory_bytes: Option<usize>) -> io::Result<World> {
 /// Resolves links and `..` in the part of the path that exists.
 fn real_path(path: &Path) -> io::Result<PathBuf> {
     match (fs::canonicalize(path), path.parent().zip(path.file_name())) {
-        (Err(error), Some((parent, name))) if error.kind() == io::ErrorKind::NotFound => Ok(real_path(parent)?.join(name)),
+        (Err(error), Some((parent, name))) if error.kind() == io::ErrorKind::NotFound => {
+            Ok(real_path(parent)?.join(name))
+        }
         (outcome, _) => outcome,
     }
 }

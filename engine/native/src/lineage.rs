@@ -10,7 +10,11 @@ pub fn text(graph: &Lineage) -> String {
         lines.push(format!("{}  ({})", view.name, facts(view).join(", ")));
         for (at, source) in view.sources.iter().enumerate() {
             let is_missing = graph.nodes.iter().any(|node| node.name == *source && node.kind == ObjectKind::Missing);
-            lines.push(format!("  {} {source}{}", if at + 1 == view.sources.len() { "└─" } else { "├─" }, if is_missing { "  (missing)" } else { "" }));
+            lines.push(format!(
+                "  {} {source}{}",
+                if at + 1 == view.sources.len() { "└─" } else { "├─" },
+                if is_missing { "  (missing)" } else { "" }
+            ));
         }
     }
     if lines.is_empty() { "There are no materialized lake views.".into() } else { printable(&lines.join("\n")) }
@@ -31,7 +35,9 @@ pub fn mermaid(graph: &Lineage) -> String {
     let mut lines = vec!["flowchart LR".to_owned()];
     for (at, node) in graph.nodes.iter().enumerate() {
         // Mermaid reads markup inside quotes, so everything but plain name characters is an entity.
-        let escape = |c: char| if c.is_alphanumeric() || "._".contains(c) { c.to_string() } else { format!("#{};", u32::from(c)) };
+        let escape = |c: char| {
+            if c.is_alphanumeric() || "._".contains(c) { c.to_string() } else { format!("#{};", u32::from(c)) }
+        };
         let label: String = node.name.chars().map(escape).collect();
         lines.push(match node.kind {
             ObjectKind::MaterializedLakeView => format!("  n{at}(\"{label}\")"),
@@ -40,7 +46,8 @@ pub fn mermaid(graph: &Lineage) -> String {
         });
     }
     for (at, node) in graph.nodes.iter().enumerate() {
-        let sources = node.sources.iter().filter_map(|source| graph.nodes.iter().position(|other| other.name == *source));
+        let sources =
+            node.sources.iter().filter_map(|source| graph.nodes.iter().position(|other| other.name == *source));
         lines.extend(sources.map(|source| format!("  n{source} --> n{at}")));
     }
     lines.join("\n")

@@ -18,8 +18,12 @@ impl Printer {
 
     pub fn table(&mut self, result: &ResultSet) -> io::Result<()> {
         let mut table = Table::new();
-        table.load_style(presets::UTF8_FULL_CONDENSED).set_header(result.columns.iter().map(|column| printable(&column.name)));
-        table.add_rows(result.rows.iter().map(|row| row.iter().map(|cell| printable(cell.as_deref().unwrap_or("NULL")))));
+        table
+            .load_style(presets::UTF8_FULL_CONDENSED)
+            .set_header(result.columns.iter().map(|column| printable(&column.name)));
+        table.add_rows(
+            result.rows.iter().map(|row| row.iter().map(|cell| printable(cell.as_deref().unwrap_or("NULL")))),
+        );
         for (column, described) in table.column_iter_mut().zip(&result.columns) {
             if described.is_number() {
                 column.set_cell_alignment(CellAlignment::Right);
@@ -27,7 +31,12 @@ impl Printer {
         }
         self.text(&table.to_string())?;
         if result.rows.len() < result.row_count {
-            writeln!(io::stderr(), "The first {} of {} rows. --format csv or json prints them all.", result.rows.len(), result.row_count)?;
+            writeln!(
+                io::stderr(),
+                "The first {} of {} rows. --format csv or json prints them all.",
+                result.rows.len(),
+                result.row_count
+            )?;
         }
         Ok(())
     }
@@ -38,7 +47,9 @@ impl Printer {
             for (at, cell) in row.iter().enumerate() {
                 self.0.write_all(if at == 0 { b"" } else { b"," })?;
                 match cell {
-                    Some(text) if text.is_empty() || text.contains([',', '"', '\n', '\r']) => write!(self.0, "\"{}\"", text.replace('"', "\"\""))?,
+                    Some(text) if text.is_empty() || text.contains([',', '"', '\n', '\r']) => {
+                        write!(self.0, "\"{}\"", text.replace('"', "\"\""))?
+                    }
                     Some(text) => self.0.write_all(text.as_bytes())?,
                     None => {}
                 }

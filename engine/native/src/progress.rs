@@ -32,14 +32,19 @@ impl Progress {
             }
             Event::StatementFinished { message } => self.say(&message),
             Event::Notice { message } => self.say(&format!("notice: {message}")),
-            Event::RunStarted { views, .. } if views.len() > 1 => bars.run = Some(self.bar("  {bar:30} {pos}/{len} views, {elapsed}", views.len())),
+            Event::RunStarted { views, .. } if views.len() > 1 => {
+                bars.run = Some(self.bar("  {bar:30} {pos}/{len} views, {elapsed}", views.len()))
+            }
             Event::RunStarted { .. } => {}
             Event::ViewStarted { view } => {
                 let bar = self.bar("  {spinner} {prefix} {wide_msg}", 0).with_prefix(view.clone());
                 bars.views.insert(view, bar);
             }
             Event::Progress { target, rows } => {
-                bars.views.get(&target).or(bars.statement.as_ref()).inspect(|bar| bar.set_message(format!("{} rows", indicatif::HumanCount(rows))));
+                bars.views
+                    .get(&target)
+                    .or(bars.statement.as_ref())
+                    .inspect(|bar| bar.set_message(format!("{} rows", indicatif::HumanCount(rows))));
             }
             Event::ViewFinished(report) => {
                 bars.views.remove(&report.view).inspect(|bar| self.remove(bar));
@@ -51,7 +56,8 @@ impl Progress {
 
     /// Comes before anything else is printed.
     pub fn clear(&self) {
-        let Bars { statement, run, views } = std::mem::take(&mut *self.bars.lock().unwrap_or_else(PoisonError::into_inner));
+        let Bars { statement, run, views } =
+            std::mem::take(&mut *self.bars.lock().unwrap_or_else(PoisonError::into_inner));
         statement.into_iter().chain(run).chain(views.into_values()).for_each(|bar| self.remove(&bar));
     }
 

@@ -41,7 +41,8 @@ pub(crate) fn wider(a: &Type, b: &Type) -> Option<Type> {
 
 /// Strings go first, so that a date, a number and a string meet as a string whatever their order.
 pub(crate) fn wider_of<'a>(types: impl IntoIterator<Item = &'a Type>) -> Option<Type> {
-    let (strings, others): (Vec<_>, Vec<_>) = types.into_iter().partition(|ty| ty.contains(&|inner| *inner == Type::String));
+    let (strings, others): (Vec<_>, Vec<_>) =
+        types.into_iter().partition(|ty| ty.contains(&|inner| *inner == Type::String));
     strings.into_iter().chain(others).try_fold(Type::Null, |so_far, next| wider(&so_far, next))
 }
 
@@ -71,7 +72,10 @@ fn inside(a: &Type, b: &Type, meet: fn(&Type, &Type) -> Option<Type>) -> Option<
         (Type::Array(a), Type::Array(b)) => Type::array(meet(a, b)?),
         (Type::Map(..), Type::Map(..)) => Type::map(meet(a.key(), b.key())?, meet(a.element(), b.element())?),
         (Type::Struct(a), Type::Struct(b)) if a.len() == b.len() => {
-            let fields = a.iter().zip(b.iter()).map(|(a, b)| Some((a.name.clone(), same_name(&a.name, &b.name).then(|| meet(&a.ty, &b.ty))??)));
+            let fields = a
+                .iter()
+                .zip(b.iter())
+                .map(|(a, b)| Some((a.name.clone(), same_name(&a.name, &b.name).then(|| meet(&a.ty, &b.ty))??)));
             Type::structure(fields.collect::<Option<Vec<_>>>()?)
         }
         _ => return None,
@@ -81,8 +85,12 @@ fn inside(a: &Type, b: &Type, meet: fn(&Type, &Type) -> Option<Type>) -> Option<
 /// Whether two types differ in nothing but the names of struct fields.
 pub(crate) fn same_shape(a: &Type, b: &Type) -> bool {
     match (a, b) {
-        (Type::Array(_), Type::Array(_)) | (Type::Map(..), Type::Map(..)) => same_shape(a.key(), b.key()) && same_shape(a.element(), b.element()),
-        (Type::Struct(a), Type::Struct(b)) => a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| same_shape(&a.ty, &b.ty)),
+        (Type::Array(_), Type::Array(_)) | (Type::Map(..), Type::Map(..)) => {
+            same_shape(a.key(), b.key()) && same_shape(a.element(), b.element())
+        }
+        (Type::Struct(a), Type::Struct(b)) => {
+            a.len() == b.len() && a.iter().zip(b.iter()).all(|(a, b)| same_shape(&a.ty, &b.ty))
+        }
         _ => a == b,
     }
 }
@@ -95,7 +103,9 @@ pub(crate) fn casts_implicitly(from: &Type, to: &Type) -> bool {
         (Type::String, _) => to.is_numeric() || to.is_datetime() || *to == Type::Binary,
         (_, Type::String) => from.is_atomic(),
         (Type::Array(from), Type::Array(to)) => casts_implicitly(from, to),
-        (Type::Map(..), Type::Map(..)) => casts_implicitly(from.key(), to.key()) && casts_implicitly(from.element(), to.element()),
+        (Type::Map(..), Type::Map(..)) => {
+            casts_implicitly(from.key(), to.key()) && casts_implicitly(from.element(), to.element())
+        }
         _ => (from.is_numeric() && to.is_numeric()) || (from.is_datetime() && to.is_datetime()),
     }
 }

@@ -54,8 +54,9 @@ impl Error {
 
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let name: String = name.to_lowercase().chars().take(128).collect();
+    let length = name.chars().count();
     let scored = candidates.into_iter().map(|other| (strsim::osa_distance(&name, &other.to_lowercase()), other));
-    scored.min().filter(|(distance, _)| *distance <= name.chars().count() / 3 + 1).map(|(_, other)| other)
+    scored.min().filter(|(distance, _)| *distance <= length / 3 + 1 && *distance < length).map(|(_, other)| other)
 }
 
 impl From<Diagnostic> for Error {

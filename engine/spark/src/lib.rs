@@ -24,7 +24,7 @@ mod values;
 
 pub use error::{Error, Result, nearest};
 pub use functions::reference as function_reference;
-pub use parser::{Script, parse_expression, parse_name, parse_query, quote_identifier, quote_string};
+pub use parser::{Script, parse_expression, parse_name, parse_query, parse_statement, quote_identifier, quote_string};
 pub use resolver::{Assignment, Catalog, Context, OutputColumn, Plan, Resolver, Source, ViewSource};
 pub use settings::Settings;
 pub use source::{BatchStream, Pacer, SourceExec, memory_table};

@@ -50,7 +50,10 @@ impl Settings {
             return Err(Error::unsupported(format_args!("{key} = {value}")).with_help(help));
         }
         if key == TIME_ZONE && Zone::parse(value).is_none() {
-            bail!("INVALID_CONF_VALUE.TIME_ZONE", "'{value}' is not a time zone. Use a name such as Europe/Rome, or +01:00.");
+            bail!(
+                "INVALID_CONF_VALUE.TIME_ZONE",
+                "'{value}' is not a time zone. Use a name such as Europe/Rome, or +01:00."
+            );
         }
         self.values.insert(key.to_owned(), value.to_owned());
         Ok(())
@@ -72,7 +75,9 @@ impl Settings {
 
     /// The settings that a view must keep to go on giving the same answers. Others may hold secrets.
     pub fn affecting_answers(&self) -> BTreeMap<String, String> {
-        let kept = self.iter().filter(|(key, _)| [TIME_ZONE, TIME_PARSER].contains(&key.as_str()) || key.starts_with(Self::LAKEHOUSE));
+        let kept = self
+            .iter()
+            .filter(|(key, _)| [TIME_ZONE, TIME_PARSER].contains(&key.as_str()) || key.starts_with(Self::LAKEHOUSE));
         kept.map(|(key, value)| (key.clone(), value.clone())).collect()
     }
 
@@ -80,6 +85,25 @@ impl Settings {
         let mut settings = Self::default();
         pairs.iter().try_for_each(|(key, value)| settings.set(key, value))?;
         Ok(settings)
+    }
+
+    /// Replaces each `${key}` with that setting, or with nothing, as Spark does before it parses. `None` if there is none.
+    pub fn substitute(&self, sql: &str) -> Result<Option<String>> {
+        let (mut out, mut rest) = (String::new(), sql);
+        while let Some((before, after)) = rest.split_once("${") {
+            out += before;
+            match after.find(|c: char| c == '}' || c.is_whitespace()).map(|end| after.split_at(end)) {
+                Some((variable, after)) if !variable.is_empty() && after.starts_with('}') => {
+                    out += match variable.split_once(':').unwrap_or(("spark", variable)) {
+                        ("spark" | "sparkconf" | "hivevar" | "hiveconf", key) => self.get(key).unwrap_or_default(),
+                        _ => return Err(Error::unsupported(format_args!("the variable ${{{variable}}}"))),
+                    };
+                    rest = &after[1..];
+                }
+                _ => (out, rest) = (out + "${", after),
+            }
+        }
+        Ok((rest.len() < sql.len()).then(|| out + rest))
     }
 
     pub(crate) fn zone(&self) -> Zone {

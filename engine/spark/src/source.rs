@@ -1,12 +1,13 @@
 //! The leaf of every plan: streams of batches from wherever the engine gets them.
 
-use arrow::array::RecordBatch;
+use crate::values::nan::with_one_nan;
+use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
 use datafusion::catalog::{Session, TableProvider};
+use datafusion::common::Statistics;
 use datafusion::common::stats::Precision;
 use datafusion::common::tree_node::TreeNodeRecursion;
-use datafusion::common::Statistics;
 use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::logical_expr::{Expr, TableType};
@@ -38,16 +39,32 @@ pub struct SourceExec {
 
 impl SourceExec {
     /// `open` starts the stream of one of the `partitions`. `label` is what `EXPLAIN` shows.
-    pub fn new(label: String, schema: SchemaRef, partitions: usize, open: impl Fn(usize) -> BatchStream + Send + Sync + 'static) -> Self {
+    pub fn new(
+        label: String,
+        schema: SchemaRef,
+        partitions: usize,
+        open: impl Fn(usize) -> BatchStream + Send + Sync + 'static,
+    ) -> Self {
         let statistics = Statistics::new_unknown(&schema);
         let partitioning = Partitioning::UnknownPartitioning(partitions);
-        let properties = PlanProperties::new(EquivalenceProperties::new(schema), partitioning, EmissionType::Incremental, Boundedness::Bounded);
-        Self { label, properties: Arc::new(properties.with_scheduling_type(SchedulingType::Cooperative)), statistics, open: Arc::new(open) }
+        let properties = PlanProperties::new(
+            EquivalenceProperties::new(schema),
+            partitioning,
+            EmissionType::Incremental,
+            Boundedness::Bounded,
+        );
+        Self {
+            label,
+            properties: Arc::new(properties.with_scheduling_type(SchedulingType::Cooperative)),
+            statistics,
+            open: Arc::new(open),
+        }
     }
 
     /// Sizes guide the choice of join order and parallelism.
     pub fn with_rows(mut self, rows: Precision<usize>) -> Self {
-        let row_bytes = self.schema().fields().iter().map(|field| field.data_type().primitive_width().unwrap_or(24)).sum::<usize>();
+        let row_bytes =
+            self.schema().fields().iter().map(|field| field.data_type().primitive_width().unwrap_or(24)).sum::<usize>();
         self.statistics.num_rows = rows;
         self.statistics.total_byte_size = rows.map(|rows| rows.saturating_mul(row_bytes)).to_inexact();
         self
@@ -67,7 +84,10 @@ impl ExecutionPlan for SourceExec {
         Vec::new()
     }
 
-    fn apply_expressions(&self, _: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> Result<TreeNodeRecursion>) -> Result<TreeNodeRecursion> {
+    fn apply_expressions(
+        &self,
+        _: &mut dyn FnMut(&Arc<dyn PhysicalExpr>) -> Result<TreeNodeRecursion>,
+    ) -> Result<TreeNodeRecursion> {
         Ok(TreeNodeRecursion::Continue)
     }
 
@@ -93,7 +113,10 @@ impl ExecutionPlan for SourceExec {
                 if let Some(pause) = pause {
                     pause.await?;
                 }
-                Ok(batch)
+                let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+                let (schema, columns, _) = batch.into_parts();
+                let columns = columns.into_iter().map(with_one_nan).collect::<Result<_, _>>()?;
+                Ok(RecordBatch::try_new_with_options(schema, columns, &options)?)
             }
         });
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), paced)))
@@ -134,16 +157,27 @@ impl TableProvider for Generated {
         TableType::Temporary
     }
 
-    async fn scan(&self, state: &dyn Session, projection: Option<&[usize]>, _: &[Expr], _: Option<usize>) -> Result<Arc<dyn ExecutionPlan>> {
+    async fn scan(
+        &self,
+        state: &dyn Session,
+        projection: Option<&[usize]>,
+        _: &[Expr],
+        _: Option<usize>,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
         let columns = projection.map_or_else(|| (0..self.schema.fields().len()).collect(), <[usize]>::to_vec);
-        let (schema, rows, slice, step) = (self.schema.project(&columns)?, self.rows, self.slice.clone(), state.config().batch_size());
+        let (schema, rows, slice, step) =
+            (self.schema.project(&columns)?, self.rows, self.slice.clone(), state.config().batch_size());
         let open = move |_| {
             let (slice, columns) = (slice.clone(), columns.clone());
-            let batch = move |start: u64| Ok(slice(start, (rows - start).min(step as u64) as usize)?.project(&columns)?);
+            let batch =
+                move |start: u64| Ok(slice(start, (rows - start).min(step as u64) as usize)?.project(&columns)?);
             futures::stream::iter((0..rows).step_by(step).map(batch)).boxed()
         };
         // Statistics multiply, and must not overflow where `usize` has 32 bits.
-        let known = usize::try_from(rows).ok().filter(|rows| *rows < 1 << 15).map_or(Precision::Inexact(rows.min(1 << 30) as usize), Precision::Exact);
+        let known = usize::try_from(rows)
+            .ok()
+            .filter(|rows| *rows < 1 << 15)
+            .map_or(Precision::Inexact(rows.min(1 << 30) as usize), Precision::Exact);
         Ok(Arc::new(SourceExec::new(format!("Rows: {rows}"), Arc::new(schema), 1, open).with_rows(known)))
     }
 }

@@ -134,7 +134,14 @@ impl Site {
     }
 
     /// `captured` is whatever else `body` closes over.
-    pub fn kernel_with(&self, name: &'static str, captured: &dyn std::fmt::Debug, args: Vec<Typed>, ty: Type, body: impl Body) -> Typed {
+    pub fn kernel_with(
+        &self,
+        name: &'static str,
+        captured: &dyn std::fmt::Debug,
+        args: Vec<Typed>,
+        ty: Type,
+        body: impl Body,
+    ) -> Typed {
         let kernel = Kernel::new(name, self.identity(captured, &args, &ty), body);
         Typed::apply(kernel.at(self.env.blamed.unwrap_or(self.span)), args, ty)
     }
@@ -162,12 +169,18 @@ impl Site {
             let message = format!("{} cannot be cast to {}.", from.sql(), to.sql());
             return Err(Error::new("DATATYPE_MISMATCH.CAST_WITHOUT_SUGGESTION", message).at(self.span));
         }
-        if from.is_integral() && to.is_integral() && coercion::tightest(&from, to).as_ref() == Some(to) && value.expr.as_literal().is_none() {
+        if from.is_integral()
+            && to.is_integral()
+            && coercion::tightest(&from, to).as_ref() == Some(to)
+            && value.expr.as_literal().is_none()
+        {
             // DataFusion sees through its own casts, so filters on them still skip files.
             return Ok(Typed::new(Expr::Cast(Cast::new(Box::new(value.expr), to.to_arrow())), to.clone()));
         }
         let (caster, target) = (self.caster(mode), to.clone());
-        Ok(self.kernel_with("cast", &mode, vec![value], to.clone(), move |args: &Args| caster.cast(args.array(0), &from, &target)))
+        Ok(self.kernel_with("cast", &mode, vec![value], to.clone(), move |args: &Args| {
+            caster.cast(args.array(0), &from, &target)
+        }))
     }
 
     pub fn caster(&self, mode: Mode) -> Caster {
@@ -181,13 +194,18 @@ impl Site {
 
     /// Casts values to the type that holds them all. `what` names them in an error.
     pub fn unify(&self, what: &str, values: Vec<Typed>) -> Result<(Vec<Typed>, Type)> {
-        let ty = coercion::wider_of(values.iter().map(|value| &value.ty)).ok_or_else(|| self.different_types(what, &values))?;
+        let ty = coercion::wider_of(values.iter().map(|value| &value.ty))
+            .ok_or_else(|| self.different_types(what, &values))?;
         Ok((self.cast_all(values, &ty)?, ty))
     }
 
     pub fn different_types(&self, what: &str, values: &[Typed]) -> Error {
         let types = values.iter().map(|value| value.ty.sql()).unique().join(", ");
-        Error::new("DATATYPE_MISMATCH.DATA_DIFF_TYPES", format!("The values of {what} must have a common type, but are {types}.")).at(self.span)
+        Error::new(
+            "DATATYPE_MISMATCH.DATA_DIFF_TYPES",
+            format!("The values of {what} must have a common type, but are {types}."),
+        )
+        .at(self.span)
     }
 
     /// Only booleans, and NULL, are conditions.
@@ -225,14 +243,24 @@ pub(crate) struct Compiled {
 
 impl Compiled {
     pub fn new(body: &Typed, inputs: &[(Column, Type)]) -> Result<Self> {
-        let fields: Vec<Field> = inputs.iter().map(|(column, ty)| Field::new(&column.name, ty.to_arrow(), true)).collect();
+        let fields: Vec<Field> =
+            inputs.iter().map(|(column, ty)| Field::new(&column.name, ty.to_arrow(), true)).collect();
         let schema = Arc::new(Schema::new(fields));
-        let expr = create_physical_expr(&body.expr, &DFSchema::try_from(schema.clone())?, &ExecutionProps::new(), &Default::default())?;
+        let expr = create_physical_expr(
+            &body.expr,
+            &DFSchema::try_from(schema.clone())?,
+            &ExecutionProps::new(),
+            &Default::default(),
+        )?;
         Ok(Self { schema, expr })
     }
 
     pub fn run(&self, columns: Vec<ArrayRef>, rows: usize) -> Result<ArrayRef> {
-        let batch = RecordBatch::try_new_with_options(self.schema.clone(), columns, &RecordBatchOptions::new().with_row_count(Some(rows)))?;
+        let batch = RecordBatch::try_new_with_options(
+            self.schema.clone(),
+            columns,
+            &RecordBatchOptions::new().with_row_count(Some(rows)),
+        )?;
         Ok(self.expr.evaluate(&batch)?.into_array(rows)?)
     }
 }

@@ -231,7 +231,8 @@ impl Type {
             Self::Array(element) => format!("ARRAY<{}>", element.sql()),
             Self::Map(key, value) => format!("MAP<{}, {}>", key.sql(), value.sql()),
             Self::Struct(fields) => {
-                let field = |field: &StructField| format!("{}: {}", crate::quote_identifier(&field.name), field.ty.sql());
+                let field =
+                    |field: &StructField| format!("{}: {}", crate::quote_identifier(&field.name), field.ty.sql());
                 format!("STRUCT<{}>", fields.iter().map(field).join(", "))
             }
             other => other.to_string().to_uppercase(),

@@ -58,8 +58,12 @@ extern "C" {
 pub type SharedHost = Arc<SendWrapper<JsHost>>;
 
 /// Waits for a promise, and turns its value into something that can be held across a later wait.
-pub fn settled<T>(promise: Promise, convert: impl FnOnce(JsValue) -> T) -> impl Future<Output = std::io::Result<T>> + Send {
-    let describe = |error: JsValue| std::io::Error::other(String::from(error.unchecked_into::<js_sys::Object>().to_string()));
+pub fn settled<T>(
+    promise: Promise,
+    convert: impl FnOnce(JsValue) -> T,
+) -> impl Future<Output = std::io::Result<T>> + Send {
+    let describe =
+        |error: JsValue| std::io::Error::other(String::from(error.unchecked_into::<js_sys::Object>().to_string()));
     SendWrapper::new(async move { JsFuture::from(promise).await.map(convert).map_err(describe) })
 }
 
@@ -92,7 +96,8 @@ impl Host for Browser {
     }
 
     async fn sleep(&self, duration: Duration) {
-        let timer = settled(Promise::new(&mut |resolve, _| set_timeout(&resolve, duration.as_secs_f64() * 1000.0)), drop);
+        let timer =
+            settled(Promise::new(&mut |resolve, _| set_timeout(&resolve, duration.as_secs_f64() * 1000.0)), drop);
         timer.await.ok();
     }
 

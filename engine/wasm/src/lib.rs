@@ -34,8 +34,12 @@ impl Engine {
         let listener = Arc::new(move |event| _ = on_event.call1(&JsValue::NULL, &json(&event).into()));
         wasm_bindgen_futures::future_to_promise(async move {
             let response = match serde_json::from_str(&request_json) {
-                Ok(request) => engine.handle(request, bytes.map(|bytes| bytes.to_vec()).unwrap_or_default().into(), listener).await,
-                Err(error) => Response::Error { error: Diagnostic::new("MLV_BAD_REQUEST", format!("The request is malformed: {error}")) },
+                Ok(request) => {
+                    engine.handle(request, bytes.map(|bytes| bytes.to_vec()).unwrap_or_default().into(), listener).await
+                }
+                Err(error) => Response::Error {
+                    error: Diagnostic::new("MLV_BAD_REQUEST", format!("The request is malformed: {error}")),
+                },
             };
             Ok(json(&response).into())
         })

@@ -8,8 +8,8 @@ use futures::{StreamExt, TryFutureExt, TryStreamExt};
 use js_sys::{Array, Uint8Array};
 use object_store::path::Path;
 use object_store::{
-    CopyMode, CopyOptions, Error, GetOptions, GetResult, GetResultPayload, ListResult, MultipartUpload, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode,
-    PutMultipartOptions, PutOptions, PutPayload, PutResult, Result,
+    CopyMode, CopyOptions, Error, GetOptions, GetResult, GetResultPayload, ListResult, MultipartUpload, ObjectMeta,
+    ObjectStore, ObjectStoreExt, PutMode, PutMultipartOptions, PutOptions, PutPayload, PutResult, Result,
 };
 use std::fmt;
 use std::ops::Range;
@@ -35,7 +35,13 @@ fn prefix(folder: Option<&Path>) -> String {
 fn meta(file: JsValue) -> Result<ObjectMeta> {
     let file: FileInfo = file.unchecked_into();
     let last_modified = chrono::DateTime::from_timestamp_millis(file.modified() as i64).unwrap_or_default();
-    Ok(ObjectMeta { location: Path::parse(file.path())?, last_modified, size: file.size() as u64, e_tag: None, version: None })
+    Ok(ObjectMeta {
+        location: Path::parse(file.path())?,
+        last_modified,
+        size: file.size() as u64,
+        e_tag: None,
+        version: None,
+    })
 }
 
 impl HostStore {
@@ -50,7 +56,10 @@ impl HostStore {
 impl ObjectStore for HostStore {
     async fn put_opts(&self, path: &Path, payload: PutPayload, options: PutOptions) -> Result<PutResult> {
         let bytes = Bytes::from(payload);
-        let writing = settled(self.0.write(path.as_ref(), Uint8Array::from(&bytes[..]), options.mode == PutMode::Create), |done| done.is_truthy());
+        let writing = settled(
+            self.0.write(path.as_ref(), Uint8Array::from(&bytes[..]), options.mode == PutMode::Create),
+            |done| done.is_truthy(),
+        );
         drop(bytes);
         match writing.await.map_err(failed)? {
             true => Ok(PutResult { e_tag: None, version: None, extensions: Default::default() }),
@@ -66,7 +75,12 @@ impl ObjectStore for HostStore {
         let heading = settled(self.0.head(path.as_ref()), |file| (!file.is_undefined()).then(|| meta(file)));
         let meta = heading.await.map_err(failed)?.ok_or_else(|| missing(path))??;
         // A whole file is read to its end as it is then, since a record may be rewritten in between.
-        let wanted = options.range.map(|range| range.as_range(meta.size)).transpose().map_err(failed)?.unwrap_or(0..u64::from(u32::MAX));
+        let wanted = options
+            .range
+            .map(|range| range.as_range(meta.size))
+            .transpose()
+            .map_err(failed)?
+            .unwrap_or(0..u64::from(u32::MAX));
         let bytes = if options.head { Bytes::new() } else { self.read(path, wanted.clone()).await? };
         let range = wanted.start..wanted.start + bytes.len() as u64;
         let payload = GetResultPayload::Stream(stream::iter([Ok(bytes)]).boxed());
@@ -80,11 +94,16 @@ impl ObjectStore for HostStore {
 
     fn delete_stream(&self, paths: BoxStream<'static, Result<Path>>) -> BoxStream<'static, Result<Path>> {
         let host = self.0.clone();
-        paths.map_ok(move |path| settled(host.remove(path.as_ref()), |_| path).map_err(failed)).try_buffered(PARALLEL_DELETES).boxed()
+        paths
+            .map_ok(move |path| settled(host.remove(path.as_ref()), |_| path).map_err(failed))
+            .try_buffered(PARALLEL_DELETES)
+            .boxed()
     }
 
     fn list(&self, folder: Option<&Path>) -> BoxStream<'static, Result<ObjectMeta>> {
-        let files = settled(self.0.list(&prefix(folder)), |files| files.unchecked_into::<Array>().iter().map(meta).collect::<Vec<_>>());
+        let files = settled(self.0.list(&prefix(folder)), |files| {
+            files.unchecked_into::<Array>().iter().map(meta).collect::<Vec<_>>()
+        });
         files.map_err(failed).map_ok(stream::iter).try_flatten_stream().boxed()
     }
 
@@ -92,7 +111,11 @@ impl ObjectStore for HostStore {
         let convert = |listing: JsValue| {
             let listing: FolderListing = listing.unchecked_into();
             let common_prefixes = listing.folders().into_iter().map(Path::parse).collect::<Result<_, _>>()?;
-            Ok(ListResult { common_prefixes, objects: listing.files().iter().map(meta).collect::<Result<_>>()?, extensions: Default::default() })
+            Ok(ListResult {
+                common_prefixes,
+                objects: listing.files().iter().map(meta).collect::<Result<_>>()?,
+                extensions: Default::default(),
+            })
         };
         settled(self.0.list_folder(&prefix(folder)), convert).await.map_err(failed)?
     }

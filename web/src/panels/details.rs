@@ -27,7 +27,8 @@ fn details(node: LineageNode) -> impl IntoView {
             <button disabled=move || state.is_busy() on:click=move |_| state.edit_definition(edited.clone())>"Edit"</button>
         }
     });
-    let missing = (node.kind == ObjectKind::Missing).then(|| "A view reads it, but it was dropped or renamed.".to_owned());
+    let missing =
+        (node.kind == ObjectKind::Missing).then(|| "A view reads it, but it was dropped or renamed.".to_owned());
     view! {
         <aside class="details" aria-label="Details">
             <div class="heading">
@@ -44,7 +45,8 @@ fn details(node: LineageNode) -> impl IntoView {
 fn last_run(run: ViewRun) -> impl IntoView {
     let (status, _) = format::outcome(&run);
     let broken = run.violations.iter().filter(|count| count.rows > 0);
-    let broken: Vec<_> = broken.map(|count| format!("{} broke {}", format::counted(count.rows, "row"), count.constraint)).collect();
+    let broken: Vec<_> =
+        broken.map(|count| format!("{} broke {}", format::counted(count.rows, "row"), count.constraint)).collect();
     let broken = if broken.is_empty() { String::new() } else { format!(" {}.", broken.join("; ")) };
     let reason = if run.reason.is_empty() { String::new() } else { format!(" {}.", run.reason) };
     view! {

@@ -14,10 +14,13 @@ pub fn Explorer() -> impl IntoView {
     let (state, expanded) = (State::get(), RwSignal::new(HashSet::new()));
     let schemas = move || {
         let mut schemas = state.catalog.with(|catalog| catalog.schemas.clone());
-        schemas.sort_by_key(|schema| ["bronze", "silver", "gold"].iter().position(|layer| *layer == schema.name).unwrap_or(usize::MAX));
+        schemas.sort_by_key(|schema| {
+            ["bronze", "silver", "gold"].iter().position(|layer| *layer == schema.name).unwrap_or(usize::MAX)
+        });
         schemas.into_iter().map(|entry| schema(entry, expanded)).collect_view()
     };
-    let files = move || state.catalog.with(|catalog| catalog.files.iter().take(LISTED_FILES).cloned().map(file).collect_view());
+    let files =
+        move || state.catalog.with(|catalog| catalog.files.iter().take(LISTED_FILES).cloned().map(file).collect_view());
     let unlisted = move || {
         let count = state.catalog.with(|catalog| catalog.files.len().saturating_sub(LISTED_FILES));
         (count > 0).then(|| view! { <li class="hint">{format!("and {count} more")}</li> })
@@ -62,7 +65,10 @@ fn table(table: TableEntry, expanded: RwSignal<HashSet<String>>) -> impl IntoVie
         };
         view! { <li><button class="row" title="Type it into the script" on:click=insert><span>{column.name}</span><small>{column.type_name}</small></button></li> }
     };
-    let columns = move || is_expanded().then(|| view! { <ul class="columns">{table.columns.clone().into_iter().map(column).collect_view()}</ul> });
+    let columns = move || {
+        is_expanded()
+            .then(|| view! { <ul class="columns">{table.columns.clone().into_iter().map(column).collect_view()}</ul> })
+    };
     let title = table.problem.clone().unwrap_or_else(|| preview_sql(&table.sql_name));
     view! {
         <li>
@@ -81,7 +87,12 @@ fn table(table: TableEntry, expanded: RwSignal<HashSet<String>>) -> impl IntoVie
 
 fn file(file: FileEntry) -> impl IntoView {
     let (state, path) = (State::get(), file.path.clone());
-    let offer = move |_| state.show(Report { offers: vec![state.catalog.with(|catalog| uploads::offer(catalog, &path))], ..Report::default() });
+    let offer = move |_| {
+        state.show(Report {
+            offers: vec![state.catalog.with(|catalog| uploads::offer(catalog, &path))],
+            ..Report::default()
+        })
+    };
     let shown = file.path.split_once('/').map_or("", |(_, rest)| rest).to_owned();
     view! { <li><button class="row" title=file.path on:click=offer><span>{shown}</span><small>{format::size(file.size)}</small></button></li> }
 }

@@ -28,7 +28,11 @@ pub fn Grid(result: ResultSet, duration_ms: u64) -> impl IntoView {
     let header = columns.into_iter().map(|column| view! { <th class:number=column.is_number()>{column.name.clone()} <small>{column.type_name.clone()}</small></th> });
     let body = move || page.with(|(_, rows)| rows.iter().map(|cells| row(cells, &is_number)).collect_view());
     let extent = move || match cursor {
-        Some(_) => format!("{} to {} of ", format::number(offset() as u64 + 1), format::number((offset() + PAGE_ROWS).min(row_count) as u64)),
+        Some(_) => format!(
+            "{} to {} of ",
+            format::number(offset() as u64 + 1),
+            format::number((offset() + PAGE_ROWS).min(row_count) as u64)
+        ),
         None => String::new(),
     };
     let is_last_page = move || offset() + PAGE_ROWS >= row_count;

@@ -51,7 +51,11 @@ impl Face {
 #[component]
 pub fn LineagePanel() -> impl IntoView {
     let state = State::get();
-    let links = Memo::new(move |_| state.lineage.with(|graph| graph.nodes.iter().map(|node| (node.name.clone(), node.sources.clone())).collect::<Vec<_>>()));
+    let links = Memo::new(move |_| {
+        state
+            .lineage
+            .with(|graph| graph.nodes.iter().map(|node| (node.name.clone(), node.sources.clone())).collect::<Vec<_>>())
+    });
     let graph = move || {
         let layout = links.with(|links| layout::arrange(links));
         if layout.nodes.is_empty() {
@@ -95,8 +99,15 @@ fn node(name: String, x: f64, y: f64) -> impl IntoView {
         graph.nodes.iter().find(|node| node.name == name).map(|node| Face::of(node, live.get(&name)))
     });
     let is_selected = move || state.selected.with(|selected| *selected == Some(key.get_value()));
-    let toggle = move || state.selected.update(|selected| *selected = Some(key.get_value()).filter(|name| Some(name) != selected.as_ref()));
-    let (schema, table) = name.split_once('.').map(|(schema, table)| (shorten(schema, NAME_CHARS / 2), shorten(table, NAME_CHARS))).unwrap_or_default();
+    let toggle = move || {
+        state
+            .selected
+            .update(|selected| *selected = Some(key.get_value()).filter(|name| Some(name) != selected.as_ref()))
+    };
+    let (schema, table) = name
+        .split_once('.')
+        .map(|(schema, table)| (shorten(schema, NAME_CHARS / 2), shorten(table, NAME_CHARS)))
+        .unwrap_or_default();
     let contents = move || {
         let Face { status, class, rows, dropped, is_view } = face.get()?;
         Some(view! {

@@ -18,7 +18,8 @@ pub fn Results() -> impl IntoView {
             Some(view! { <li>{message} <small>{time}</small></li> })
         };
         let messages = statements.iter().filter_map(done).collect_view();
-        let results = statements.into_iter().filter_map(|statement| Some((statement.result?, statement.duration_ms))).collect();
+        let results =
+            statements.into_iter().filter_map(|statement| Some((statement.result?, statement.duration_ms))).collect();
         view! {
             {is_blank.then(|| view! { <p class="empty" hidden=move || state.is_busy()>"Run the script, or choose a table on the left."</p> })}
             <div class="log">
@@ -65,7 +66,8 @@ fn result_sets(results: Vec<(ResultSet, u64)>) -> impl IntoView {
     let choice = move |at: usize| {
         view! { <button aria-pressed=move || (chosen.get() == at).to_string() on:click=move |_| chosen.set(at)>{format!("Result {}", at + 1)}</button> }
     };
-    let grid = move || results.get(chosen.get()).cloned().map(|(result, duration_ms)| view! { <Grid result duration_ms /> });
+    let grid =
+        move || results.get(chosen.get()).cloned().map(|(result, duration_ms)| view! { <Grid result duration_ms /> });
     view! {
         {(count > 1).then(|| view! { <div class="choices">{(0..count).map(choice).collect_view()}</div> })}
         {grid}

@@ -22,7 +22,11 @@ fn badge((status, class): (&'static str, &'static str)) -> impl IntoView {
 }
 
 fn run(run: Run) -> impl IntoView {
-    let facts = [format::counted(run.views.len() as u64, "view"), format::duration(run.duration_ms), format::moment(run.started_at)];
+    let facts = [
+        format::counted(run.views.len() as u64, "view"),
+        format::duration(run.duration_ms),
+        format::moment(run.started_at),
+    ];
     let numbers = ["Added", "Removed", "Dropped", "Time"].map(|name| view! { <th class="number">{name}</th> });
     view! {
         <details>
@@ -36,7 +40,10 @@ fn run(run: Run) -> impl IntoView {
 }
 
 fn view_run(run: ViewRun) -> impl IntoView {
-    let numbers = [run.rows_added, run.rows_removed, run.rows_dropped].map(format::number).into_iter().chain([format::duration(run.duration_ms)]);
+    let numbers = [run.rows_added, run.rows_removed, run.rows_dropped]
+        .map(format::number)
+        .into_iter()
+        .chain([format::duration(run.duration_ms)]);
     view! {
         <tr>
             <td>{run.view}</td>

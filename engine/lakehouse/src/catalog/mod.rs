@@ -56,10 +56,22 @@ impl Lake {
     pub async fn open(world: World) -> Result<Self> {
         let runtime = execution::runtime(&world)?;
         let World { store, name, host, threads, .. } = world;
-        let mut lake = Self { name, store, host, threads: threads.max(1), runtime, exists: false.into(), last_unique_micros: Mutex::default(), snapshots: Mutex::default() };
+        let mut lake = Self {
+            name,
+            store,
+            host,
+            threads: threads.max(1),
+            runtime,
+            exists: false.into(),
+            last_unique_micros: Mutex::default(),
+            snapshots: Mutex::default(),
+        };
         if let Some(Identity { name, format }) = lake.read_record(&identity_path()).await? {
             if format > FORMAT {
-                bail!("MLV_NEWER_LAKE", "This lake has format {format}, and this mlv reads up to {FORMAT}. Upgrade mlv.");
+                bail!(
+                    "MLV_NEWER_LAKE",
+                    "This lake has format {format}, and this mlv reads up to {FORMAT}. Upgrade mlv."
+                );
             }
             (lake.name, lake.exists) = (name, true.into());
         }
@@ -110,7 +122,10 @@ impl Lake {
     }
 
     pub async fn try_lease(&self, name: &str) -> Result<Option<Lease>> {
-        self.host.try_lease(name).await.map_err(|error| Error::new("STORAGE_ERROR", format!("Cannot lock the lake: {error}")))
+        self.host
+            .try_lease(name)
+            .await
+            .map_err(|error| Error::new("STORAGE_ERROR", format!("Cannot lock the lake: {error}")))
     }
 
     /// Held for the moment in which a name's table is committed to, made, dropped or renamed.

@@ -44,7 +44,12 @@ impl Move {
 
 impl Lake {
     /// Renames a table to a name and folder, or drops it.
-    pub async fn move_table(&self, name: &TableName, snapshot: &Snapshot, to: Option<(TableName, Table)>) -> Result<()> {
+    pub async fn move_table(
+        &self,
+        name: &TableName,
+        snapshot: &Snapshot,
+        to: Option<(TableName, Table)>,
+    ) -> Result<()> {
         let place = |name, table: &Table| Place { name, folder: Some(table.root.to_string()) };
         let (from, to) = (place(name.clone(), &snapshot.table), to.map(|(name, table)| place(name, &table)));
         self.start_move(Move { id: snapshot.metadata.id.clone(), from, to, fence: None }).await
@@ -58,9 +63,14 @@ impl Lake {
     async fn start_move(&self, intent: Move) -> Result<()> {
         let _leases = self.lease_move(&intent).await?;
         if let Some(to) = &intent.to {
-            let table = self.table_at(to)?.unwrap_or(self.table(Path::from_iter(["Tables", &to.name.schema, &to.name.name])));
+            let table =
+                self.table_at(to)?.unwrap_or(self.table(Path::from_iter(["Tables", &to.name.schema, &to.name.name])));
             if self.is_promised(&to.name).await? || self.load(&table.root).await?.is_some() {
-                bail!("TABLE_OR_VIEW_ALREADY_EXISTS", "Another writer took the name {} while this statement ran.", to.name);
+                bail!(
+                    "TABLE_OR_VIEW_ALREADY_EXISTS",
+                    "Another writer took the name {} while this statement ran.",
+                    to.name
+                );
             }
         }
         if !self.create_record(&intent.path(), &intent).await? || !self.carry_out(intent).await? {
@@ -123,7 +133,9 @@ impl Lake {
 
     async fn carry_view(&self, intent: &Move) -> Result<bool> {
         let from = PlainView::path(&intent.from.name);
-        let Some(view) = self.read_record::<PlainView>(&from).await?.filter(|view| view.id == intent.id) else { return Ok(false) };
+        let Some(view) = self.read_record::<PlainView>(&from).await?.filter(|view| view.id == intent.id) else {
+            return Ok(false);
+        };
         if let Some(to) = &intent.to {
             self.write_record(&PlainView::path(&to.name), &view).await?;
         }
@@ -152,7 +164,9 @@ impl Lake {
 
     async fn fence(&self, table: &Table, id: &str) -> Result<Option<u64>> {
         loop {
-            let Some(snapshot) = self.load(&table.root).await?.filter(|found| found.metadata.id == id) else { return Ok(None) };
+            let Some(snapshot) = self.load(&table.root).await?.filter(|found| found.metadata.id == id) else {
+                return Ok(None);
+            };
             if snapshot.protocol.is_fenced() {
                 return Ok(Some(snapshot.version));
             }
@@ -170,7 +184,8 @@ impl Lake {
             let destination: Path = to.root.parts().chain(file.parts().skip(depth)).collect();
             async move { self.store.copy(&file, &destination).await }
         };
-        let (log, data): (Vec<&Path>, Vec<&Path>) = files.iter().partition(|file| file.prefix_matches(&from.log_folder()));
+        let (log, data): (Vec<&Path>, Vec<&Path>) =
+            files.iter().partition(|file| file.prefix_matches(&from.log_folder()));
         let copies: Vec<_> = data.into_iter().map(&copy).collect();
         in_parallel(copies).await.into_iter().collect::<Result<(), _>>()?;
         for file in log.into_iter().rev() {

@@ -24,7 +24,9 @@ impl TableName {
     pub fn resolve(name: &Name, lake: &str, context: &Context) -> Result<Self> {
         match &name.parts[..] {
             [table] => Ok(Self::new(&context.schema, table)),
-            [qualifier @ .., table] => Ok(Self::new(&schema_of(qualifier, lake, context).map_err(|error| error.at(name.span))?, table)),
+            [qualifier @ .., table] => {
+                Ok(Self::new(&schema_of(qualifier, lake, context).map_err(|error| error.at(name.span))?, table))
+            }
             [] => bail!(name.span => "PARSE_SYNTAX_ERROR", "A name is missing."),
         }
     }
@@ -49,20 +51,31 @@ fn schema_of(parts: &[String], lake: &str, context: &Context) -> Result<String> 
             if is_mapped || [lake, "spark_catalog"].iter().any(|own| own.to_lowercase() == lakehouse.to_lowercase()) {
                 return Ok(schema.to_lowercase());
             }
-            let error = Error::new("MLV_UNKNOWN_LAKEHOUSE", format!("This lake is called `{lake}`, not `{lakehouse}`."));
+            let error =
+                Error::new("MLV_UNKNOWN_LAKEHOUSE", format!("This lake is called `{lake}`, not `{lakehouse}`."));
             Err(error.with_help(format!("If `{lakehouse}` means this lake, first run: SET {key} = this")))
         }
-        _ => bail!("REQUIRES_SINGLE_PART_NAMESPACE", "A name has at most a workspace, a lakehouse, a schema and a table."),
+        _ => bail!(
+            "REQUIRES_SINGLE_PART_NAMESPACE",
+            "A name has at most a workspace, a lakehouse, a schema and a table."
+        ),
     }
 }
 
 /// Spark's rule for names, which also keeps every folder inside the lake.
 pub(crate) fn check_new_name(name: &str, schema: &str) -> Result<()> {
     if name.is_empty() || name.len() > MAX_NAME_BYTES || !name.chars().all(|c| c.is_alphanumeric() || c == '_') {
-        bail!("INVALID_SCHEMA_OR_RELATION_NAME", "`{name}` is not a valid name. Use up to {MAX_NAME_BYTES} letters, digits and underscores.");
+        bail!(
+            "INVALID_SCHEMA_OR_RELATION_NAME",
+            "`{name}` is not a valid name. Use up to {MAX_NAME_BYTES} letters, digits and underscores."
+        );
     }
     if name == "_delta_log" || schema == system::SCHEMA {
-        bail!("INVALID_SCHEMA_OR_RELATION_NAME", "`{}` is reserved.", if schema == system::SCHEMA { schema } else { name });
+        bail!(
+            "INVALID_SCHEMA_OR_RELATION_NAME",
+            "`{}` is reserved.",
+            if schema == system::SCHEMA { schema } else { name }
+        );
     }
     Ok(())
 }

@@ -27,7 +27,8 @@ async fn entry(job: &Job, name: TableName, object: Result<Object>) -> TableEntry
         Err(error) => (ObjectKind::Table, None, Err(error.clone())),
     };
     let problem = columns.as_ref().err().map(|error| error.0.message.clone());
-    let columns = columns.into_iter().flatten().map(|column| Column { name: column.name, type_name: column.type_name }).collect();
+    let columns =
+        columns.into_iter().flatten().map(|column| Column { name: column.name, type_name: column.type_name }).collect();
     TableEntry { sql_name: name.to_string(), name: name.name, kind, columns, rows, problem }
 }
 

@@ -38,7 +38,11 @@ impl Index {
         lake.finish_moves().await?;
         let mut index = Self::default();
         index.schemas.insert(DEFAULT_SCHEMA.into(), None);
-        let (top, schemas, views) = futures::try_join!(subfolders(lake, TABLES.into()), lake.record_names("schemas"), lake.record_names("views"))?;
+        let (top, schemas, views) = futures::try_join!(
+            subfolders(lake, TABLES.into()),
+            lake.record_names("schemas"),
+            lake.record_names("views")
+        )?;
         index.schemas.extend(schemas.into_iter().flatten().map(|schema| (schema, None)));
         index.plain_views.extend(views.iter().filter_map(|parts| Some(TableName::new(parts.first()?, parts.get(1)?))));
         index.schemas.extend(index.plain_views.iter().map(|view| (view.schema.clone(), None)));
@@ -140,7 +144,8 @@ impl Pins {
     /// Everything in a schema, or in all. One that cannot be read comes with the reason.
     pub async fn all(&self, schema: Option<&str>) -> Result<Vec<(TableName, Result<Object>)>> {
         let index = self.index().await?;
-        let names = index.folders.keys().chain(&index.plain_views).filter(|name| schema.is_none_or(|only| name.schema == only));
+        let names =
+            index.folders.keys().chain(&index.plain_views).filter(|name| schema.is_none_or(|only| name.schema == only));
         let names: BTreeSet<&TableName> = names.collect();
         let reads: Vec<_> = names.iter().map(|name| self.get(name)).collect();
         let objects = names.into_iter().zip(in_parallel(reads).await);
@@ -154,7 +159,11 @@ impl Pins {
         let schema = schema.map_or_else(|| format!("{TABLES}/{}", name.schema), String::from);
         let root = Path::parse(format!("{schema}/{}", name.name)).map_err(object_store::Error::from)?;
         if index.folders.values().flatten().any(|table| root.prefix_matches(table) && root != *table) {
-            bail!("MLV_AMBIGUOUS_TABLE", "{schema} is a table's folder, so it cannot also hold the schema `{}`.", name.schema);
+            bail!(
+                "MLV_AMBIGUOUS_TABLE",
+                "{schema} is a table's folder, so it cannot also hold the schema `{}`.",
+                name.schema
+            );
         }
         Ok(self.lake.table(root))
     }

@@ -36,7 +36,11 @@ pub(crate) struct PlainView {
 
 impl StoredQuery {
     pub fn new(query: &ParsedQuery, context: &Context) -> Self {
-        Self { text: query.text.clone(), schema: context.schema.clone(), settings: context.settings.affecting_answers() }
+        Self {
+            text: query.text.clone(),
+            schema: context.schema.clone(),
+            settings: context.settings.affecting_answers(),
+        }
     }
 
     pub fn parse(&self) -> Result<ParsedQuery> {

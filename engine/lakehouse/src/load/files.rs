@@ -62,9 +62,13 @@ pub(super) async fn select(job: &Job, copy: &CopyInto, options: &Options) -> Res
     }
     // A source may end in a glob, as in 'Files/orders/*.csv'.
     let folder: Path = source.parts().take_while(|part| !part.as_ref().contains(['*', '?', '{'])).collect();
-    let glob = source.as_ref()[folder.as_ref().len()..].strip_prefix('/').map(|glob| Ident { value: glob.to_owned(), span: *span });
+    let glob = source.as_ref()[folder.as_ref().len()..]
+        .strip_prefix('/')
+        .map(|glob| Ident { value: glob.to_owned(), span: *span });
     let pattern = match (&glob, &copy.pattern) {
-        (Some(glob), Some(pattern)) => Some(Ident { value: format!("{}/{}", glob.value, pattern.value), span: pattern.span }),
+        (Some(glob), Some(pattern)) => {
+            Some(Ident { value: format!("{}/{}", glob.value, pattern.value), span: pattern.span })
+        }
         (glob, pattern) => glob.clone().or(pattern.clone()),
     };
     let listed = job.lake.list(&folder).await?;
@@ -93,7 +97,10 @@ pub(super) async fn select(job: &Job, copy: &CopyInto, options: &Options) -> Res
         let matching = pattern.map(|pattern| format!(" that match '{}'", pattern.value)).unwrap_or_default();
         bail!(*span => "COPY_INTO_SOURCE_SCHEMA_INFERENCE_FAILED", "There are no files in {folder}{matching}.");
     }
-    let file = |(path, meta): (String, ObjectMeta)| SourceFile { partition: if options.recursive { Vec::new() } else { partition(&path) }, meta };
+    let file = |(path, meta): (String, ObjectMeta)| SourceFile {
+        partition: if options.recursive { Vec::new() } else { partition(&path) },
+        meta,
+    };
     Ok(candidates.into_iter().map(file).collect())
 }
 
@@ -118,9 +125,13 @@ fn named(names: &[Ident], folder: &Path, candidates: &[(String, ObjectMeta)]) ->
 /// A pattern that matches a folder takes the files directly in it, as in Spark.
 fn keep_matching(pattern: &Ident, candidates: &mut Vec<(String, ObjectMeta)>) -> Result<()> {
     let glob = GlobBuilder::new(pattern.value.trim_matches('/')).literal_separator(true).backslash_escape(true).build();
-    let glob = glob.map_err(|error| Error::new("MLV_INVALID_PATH", format!("The pattern is not a glob: {error}")).at(pattern.span))?;
+    let glob = glob.map_err(|error| {
+        Error::new("MLV_INVALID_PATH", format!("The pattern is not a glob: {error}")).at(pattern.span)
+    })?;
     let matcher = glob.compile_matcher();
-    candidates.retain(|(path, _)| matcher.is_match(path) || path.rsplit_once('/').is_some_and(|(folder, _)| matcher.is_match(folder)));
+    candidates.retain(|(path, _)| {
+        matcher.is_match(path) || path.rsplit_once('/').is_some_and(|(folder, _)| matcher.is_match(folder))
+    });
     Ok(())
 }
 

@@ -42,7 +42,12 @@ pub(crate) async fn copy_into(job: &Job, copy: CopyInto) -> Result<Outcome> {
     let (name, files, rows) = loop {
         match load(&job.repinned(), &copy, &options).await {
             // Another load won. What it left is still to do.
-            Err(error) if attempt < MAX_ATTEMPTS && (error.is("DELTA_CONCURRENT_TRANSACTION") || error.is("DELTA_METADATA_CHANGED")) => attempt += 1,
+            Err(error)
+                if attempt < MAX_ATTEMPTS
+                    && (error.is("DELTA_CONCURRENT_TRANSACTION") || error.is("DELTA_METADATA_CHANGED")) =>
+            {
+                attempt += 1
+            }
             other => break other?,
         }
     };
@@ -69,9 +74,11 @@ async fn load(job: &Job, copy: &CopyInto, options: &Arc<Options>) -> Result<(Str
     let loaded = files.iter().map(|file| (file_id(&target.metadata, file), file.meta.size as i64)).collect_vec();
     let table = target.metadata.schema()?;
     let opening = FileSource::open(job, files, options.clone(), copy.select.is_none().then_some(&table));
-    let Some(source) = opening.await.map_err(|error| error.at(copy.source.span))? else { return Ok((target.name.to_string(), 0, 0)) };
+    let Some(source) = opening.await.map_err(|error| error.at(copy.source.span))? else {
+        return Ok((target.name.to_string(), 0, 0));
+    };
 
-    let plan = {
+    let (plan, unfilled) = {
         let nothing = crate::planning::Sources::default();
         let mut resolver: Resolver = nothing.resolver(job, &job.context);
         let mut plan = resolver.plan_table("files", Arc::new(source.clone()))?;
@@ -79,7 +86,7 @@ async fn load(job: &Job, copy: &CopyInto, options: &Arc<Options>) -> Result<(Str
             plan = resolver.plan_select(plan, items.clone())?;
         }
         let assignments = fitting::fit(job, &mut target, &plan.columns(), options, copy.table.span)?;
-        resolver.plan_store(plan, &assignments, copy.table.span)?
+        (resolver.plan_store(plan, &assignments, copy.table.span)?, fitting::notice_of_unfilled(&assignments))
     };
     let written = target.write(job, &plan, None).await.map_err(|error| error.at(copy.source.span))?;
     let (rows, file_count) = (written.rows(), loaded.len());
@@ -87,7 +94,7 @@ async fn load(job: &Job, copy: &CopyInto, options: &Arc<Options>) -> Result<(Str
     transaction.metrics.insert("numSkippedCorruptFiles", "0".into());
     transaction.app_versions = loaded;
     target.commit(job, transaction, Some(written)).await?;
-    source.notices().into_iter().for_each(|notice| job.notice(notice));
+    source.notices().into_iter().chain(unfilled).for_each(|notice| job.notice(notice));
     Ok((target.name.to_string(), file_count, rows))
 }
 
@@ -99,7 +106,11 @@ fn leave_out_loaded(job: &Job, target: &Target, files: &mut Vec<SourceFile>) {
         size_then.is_none()
     });
     if !changed.is_empty() {
-        let more = changed.len().checked_sub(MAX_NAMED_FILES + 1).map(|more| format!(" and {} more", more + 1)).unwrap_or_default();
+        let more = changed
+            .len()
+            .checked_sub(MAX_NAMED_FILES + 1)
+            .map(|more| format!(" and {} more", more + 1))
+            .unwrap_or_default();
         let names = changed.iter().take(MAX_NAMED_FILES).join(", ");
         job.notice(format!("Skipped, although changed since it was loaded: {names}{more}. COPY_OPTIONS ('force' = 'true') loads a file again."));
     }

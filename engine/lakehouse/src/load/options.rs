@@ -9,8 +9,25 @@ use mlv_spark::ast::{CopyInto, Property};
 const COPY_OPTIONS: &[&str] = &["force", "mergeSchema"];
 const FILE_OPTIONS: &[&str] = &["mergeSchema", "recursiveFileLookup"];
 const CSV_OPTIONS: &[&str] = &[
-    "charset", "comment", "dateFormat", "delimiter", "encoding", "escape", "header", "ignoreLeadingWhiteSpace", "ignoreTrailingWhiteSpace",
-    "inferSchema", "locale", "mode", "multiLine", "nullValue", "quote", "sep", "skipRows", "timeZone", "timestampFormat",
+    "charset",
+    "comment",
+    "dateFormat",
+    "delimiter",
+    "encoding",
+    "escape",
+    "header",
+    "ignoreLeadingWhiteSpace",
+    "ignoreTrailingWhiteSpace",
+    "inferSchema",
+    "locale",
+    "mode",
+    "multiLine",
+    "nullValue",
+    "quote",
+    "sep",
+    "skipRows",
+    "timeZone",
+    "timestampFormat",
 ];
 const OTHER_FORMATS: &[&str] = &["JSON", "AVRO", "ORC", "TEXT", "BINARYFILE", "EXCEL", "XML"];
 
@@ -57,12 +74,17 @@ impl Options {
             "CSV" => Some(CsvOptions { quote: Some(b'"'), ..CsvOptions::default() }),
             "PARQUET" => None,
             other if OTHER_FORMATS.contains(&other) => {
-                return Err(Error::unsupported(format_args!("loading {other}")).with_help("It loads CSV and PARQUET.").at(copy.format.span));
+                return Err(Error::unsupported(format_args!("loading {other}"))
+                    .with_help("It loads CSV and PARQUET.")
+                    .at(copy.format.span));
             }
-            other => bail!(copy.format.span => "COPY_INTO_SOURCE_FILE_FORMAT_NOT_SUPPORTED", "{other} is not a file format. Use CSV or PARQUET."),
+            other => {
+                bail!(copy.format.span => "COPY_INTO_SOURCE_FILE_FORMAT_NOT_SUPPORTED", "{other} is not a file format. Use CSV or PARQUET.")
+            }
         };
         let format_keys = [FILE_OPTIONS, if csv.is_some() { CSV_OPTIONS } else { &[] }].concat();
-        let mut options = Self { csv, text: TextRules::new(settings), recursive: false, force: false, merge_schema: false };
+        let mut options =
+            Self { csv, text: TextRules::new(settings), recursive: false, force: false, merge_schema: false };
         for option in &copy.copy_options {
             match known(option, COPY_OPTIONS, "COPY_OPTIONS")? {
                 "force" => options.force = flag(option)?,
@@ -70,7 +92,9 @@ impl Options {
             }
         }
         for option in &copy.format_options {
-            options.set_format_option(known(option, &format_keys, "FORMAT_OPTIONS")?, option).map_err(|error| error.at(option.key.span))?;
+            options
+                .set_format_option(known(option, &format_keys, "FORMAT_OPTIONS")?, option)
+                .map_err(|error| error.at(option.key.span))?;
         }
         Ok(options)
     }
@@ -85,13 +109,17 @@ impl Options {
             ("inferSchema", Some(csv)) => csv.infer_schema = flag(option)?,
             ("ignoreLeadingWhiteSpace", Some(csv)) => csv.trim_start = flag(option)?,
             ("ignoreTrailingWhiteSpace", Some(csv)) => csv.trim_end = flag(option)?,
-            ("sep" | "delimiter", _) if value.is_empty() || value.contains(['\r', '\n']) => return Err(invalid(option, "some text on one line")),
+            ("sep" | "delimiter", _) if value.is_empty() || value.contains(['\r', '\n']) => {
+                return Err(invalid(option, "some text on one line"));
+            }
             ("sep" | "delimiter", Some(csv)) => csv.separator = Some(value.replace("\\t", "\t")),
             ("quote", Some(csv)) => csv.quote = character(option)?,
             ("escape", Some(csv)) => csv.escape = character(option)?,
             ("comment", Some(csv)) => csv.comment = character(option)?,
             ("nullValue", Some(csv)) => csv.null_value = Some(value.clone()),
-            ("skipRows", Some(csv)) => csv.skip_rows = Some(value.parse().map_err(|_| invalid(option, "a whole number"))?),
+            ("skipRows", Some(csv)) => {
+                csv.skip_rows = Some(value.parse().map_err(|_| invalid(option, "a whole number"))?)
+            }
             ("encoding" | "charset", Some(csv)) => {
                 let encoding = Encoding::for_label_no_replacement(value.as_bytes());
                 csv.encoding = Some(encoding.ok_or_else(|| invalid(option, "a name such as UTF-8 or windows-1252"))?);
@@ -114,13 +142,18 @@ impl Options {
 fn known(option: &Property, keys: &[&'static str], clause: &str) -> Result<&'static str> {
     let key = &option.key;
     keys.iter().copied().find(|known| known.eq_ignore_ascii_case(&key.value)).ok_or_else(|| {
-        let error = Error::new("MLV_UNKNOWN_OPTION", format!("mlv has no option '{}' in {clause} for this format.", key.value));
-        error.with_help(format!("It knows {}.", keys.join(", "))).suggesting(&key.value, keys.iter().copied()).at(key.span)
+        let error =
+            Error::new("MLV_UNKNOWN_OPTION", format!("mlv has no option '{}' in {clause} for this format.", key.value));
+        error
+            .with_help(format!("It knows {}.", keys.join(", ")))
+            .suggesting(&key.value, keys.iter().copied())
+            .at(key.span)
     })
 }
 
 fn invalid(option: &Property, expected: &str) -> Error {
-    Error::new("MLV_INVALID_OPTION", format!("'{}' takes {expected}, not '{}'.", option.key.value, option.value)).at(option.key.span)
+    Error::new("MLV_INVALID_OPTION", format!("'{}' takes {expected}, not '{}'.", option.key.value, option.value))
+        .at(option.key.span)
 }
 
 fn flag(option: &Property) -> Result<bool> {

@@ -68,17 +68,24 @@ impl Columns {
     }
 
     fn add_stored(&mut self, schema: &Schema) -> Result<()> {
-        if let Some(name) = schema.fields().iter().map(|field| field.name()).duplicates_by(|name| name.to_lowercase()).next() {
+        if let Some(name) =
+            schema.fields().iter().map(|field| field.name()).duplicates_by(|name| name.to_lowercase()).next()
+        {
             bail!("COLUMN_ALREADY_EXISTS", "The column `{name}` appears more than once.");
         }
         for field in schema.fields() {
             let name = field.name();
             let ty = Type::from_arrow(field.data_type());
-            let ty = ty.ok_or_else(|| Error::unsupported(format_args!("the type of column `{name}`, {}", field.data_type())))?;
+            let ty = ty.ok_or_else(|| {
+                Error::unsupported(format_args!("the type of column `{name}`, {}", field.data_type()))
+            })?;
             let stored = &mut self.entry(name).stored;
             *stored = Some(match stored.take() {
                 Some(earlier) => wider(&earlier, &ty).ok_or_else(|| {
-                    Error::new("CANNOT_MERGE_SCHEMAS", format!("Column `{name}` is {} here and {} in an earlier file.", ty.sql(), earlier.sql()))
+                    Error::new(
+                        "CANNOT_MERGE_SCHEMAS",
+                        format!("Column `{name}` is {} here and {} in an earlier file.", ty.sql(), earlier.sql()),
+                    )
                 })?,
                 None => ty,
             });
@@ -88,7 +95,9 @@ impl Columns {
 }
 
 fn wider(a: &Type, b: &Type) -> Option<Type> {
-    let size = |ty: &Type| (ty.to_arrow().primitive_width(), if let Type::Decimal(precision, _) = ty { *precision } else { 0 });
+    let size = |ty: &Type| {
+        (ty.to_arrow().primitive_width(), if let Type::Decimal(precision, _) = ty { *precision } else { 0 })
+    };
     let (narrow, wide) = if size(a) <= size(b) && *b != Type::Null { (a, b) } else { (b, a) };
     let is_kin = narrow == wide || *narrow == Type::Null || (narrow.is_numeric() && wide.is_numeric());
     (is_kin && keeps_values(narrow, wide)).then(|| wide.clone())
@@ -96,7 +105,12 @@ fn wider(a: &Type, b: &Type) -> Option<Type> {
 
 impl FileSource {
     /// Text is read straight into the types of `table`, where it has the column. `None` if no file has anything in it.
-    pub async fn open(job: &Job, files: Vec<SourceFile>, options: Arc<Options>, table: Option<&Arc<mlv_delta::Schema>>) -> Result<Option<Self>> {
+    pub async fn open(
+        job: &Job,
+        files: Vec<SourceFile>,
+        options: Arc<Options>,
+        table: Option<&Arc<mlv_delta::Schema>>,
+    ) -> Result<Option<Self>> {
         let declared: HashMap<String, Type> = table
             .iter()
             .flat_map(|table| table.logical.fields())
@@ -104,11 +118,14 @@ impl FileSource {
             .collect();
         let expected = declared.keys().cloned().collect_vec();
         let opening: Vec<_> = files.into_iter().map(|file| open_file(job, file, &options, &expected)).collect();
-        let files: Vec<_> = in_parallel(opening).await.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
+        let files: Vec<_> =
+            in_parallel(opening).await.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
         let mut columns = Columns::default();
         for (file, contents) in &files {
             match contents {
-                Contents::Parquet(parquet) => columns.add_stored(parquet.schema()).map_err(|error| error.within(&file.meta.location))?,
+                Contents::Parquet(parquet) => {
+                    columns.add_stored(parquet.schema()).map_err(|error| error.within(&file.meta.location))?
+                }
                 Contents::Csv(csv) => infer(job, csv, &mut columns, &declared, &options).await?,
             }
         }
@@ -126,17 +143,28 @@ impl FileSource {
 
     /// What the user should know once the rows are in.
     pub fn notices(&self) -> Vec<String> {
-        let notes = self.0.files.iter().filter_map(|(_, contents)| if let Contents::Csv(csv) = contents { csv.note() } else { None });
+        let notes = self
+            .0
+            .files
+            .iter()
+            .filter_map(|(_, contents)| if let Contents::Csv(csv) = contents { csv.note() } else { None });
         notes.take(super::MAX_NAMED_FILES).chain(self.0.leniency.notices()).collect()
     }
 }
 
-async fn open_file(job: &Job, file: SourceFile, options: &Arc<Options>, expected: &[String]) -> Result<Option<(SourceFile, Contents)>> {
+async fn open_file(
+    job: &Job,
+    file: SourceFile,
+    options: &Arc<Options>,
+    expected: &[String],
+) -> Result<Option<(SourceFile, Contents)>> {
     job.pace().await?;
     let (store, meta) = (job.lake.store.clone(), &file.meta);
     let contents = match &options.csv {
         _ if meta.size == 0 => None,
-        Some(_) if meta.location.extension().is_some_and(|suffix| COMPRESSED.contains(&suffix.to_lowercase().as_str())) => {
+        Some(_)
+            if meta.location.extension().is_some_and(|suffix| COMPRESSED.contains(&suffix.to_lowercase().as_str())) =>
+        {
             return Err(Error::unsupported("compressed CSV").within(&meta.location).with_help("Unpack it first."));
         }
         Some(csv) => CsvFile::open(store, meta.clone(), csv, expected).await?.map(Contents::Csv),
@@ -145,7 +173,13 @@ async fn open_file(job: &Job, file: SourceFile, options: &Arc<Options>, expected
     Ok(contents.map(|contents| (file, contents)))
 }
 
-async fn infer(job: &Job, csv: &CsvFile, columns: &mut Columns, declared: &HashMap<String, Type>, options: &Options) -> Result<()> {
+async fn infer(
+    job: &Job,
+    csv: &CsvFile,
+    columns: &mut Columns,
+    declared: &HashMap<String, Type>,
+    options: &Options,
+) -> Result<()> {
     csv.names().iter().for_each(|name| _ = columns.entry(name));
     let is_open = |name: &String| !declared.contains_key(&name.to_lowercase());
     if !options.csv.as_ref().is_some_and(|csv| csv.infer_schema) || !csv.names().iter().any(is_open) {
@@ -193,9 +227,12 @@ impl Opened {
                 (names, batches.map_ok(|batch| batch.columns().to_vec()).map_err(Error::from).boxed())
             }
         };
-        let (positions, path) = (names.iter().map(|name| self.position(name)).collect_vec(), source.meta.location.clone());
+        let (positions, path) =
+            (names.iter().map(|name| self.position(name)).collect_vec(), source.meta.location.clone());
         let this = self.clone();
-        Ok(batches.map(move |own| this.widen(own?, &positions, &constants).map_err(|error| error.within(&path))).boxed())
+        Ok(batches
+            .map(move |own| this.widen(own?, &positions, &constants).map_err(|error| error.within(&path)))
+            .boxed())
     }
 
     /// Gives a file's columns their places among all the files' columns.
@@ -208,8 +245,15 @@ impl Opened {
         for (at, column) in positions.iter().zip(own) {
             columns[*at] = Some(mlv_delta::conform(&column, fields[*at].data_type())?);
         }
-        let filled = columns.into_iter().zip(fields).map(|(column, field)| column.unwrap_or_else(|| new_null_array(field.data_type(), rows)));
-        Ok(RecordBatch::try_new_with_options(self.schema.clone(), filled.collect(), &RecordBatchOptions::new().with_row_count(Some(rows)))?)
+        let filled = columns
+            .into_iter()
+            .zip(fields)
+            .map(|(column, field)| column.unwrap_or_else(|| new_null_array(field.data_type(), rows)));
+        Ok(RecordBatch::try_new_with_options(
+            self.schema.clone(),
+            filled.collect(),
+            &RecordBatchOptions::new().with_row_count(Some(rows)),
+        )?)
     }
 }
 
@@ -223,17 +267,28 @@ impl TableProvider for FileSource {
         TableType::Temporary
     }
 
-    async fn scan(&self, state: &dyn Session, columns: Option<&[usize]>, _: &[Expr], _: Option<usize>) -> datafusion::error::Result<Arc<dyn ExecutionPlan>> {
-        let part_count = |contents: &Contents| if let Contents::Parquet(parquet) = contents { parquet.row_groups().len() } else { 1 };
+    async fn scan(
+        &self,
+        state: &dyn Session,
+        columns: Option<&[usize]>,
+        _: &[Expr],
+        _: Option<usize>,
+    ) -> datafusion::error::Result<Arc<dyn ExecutionPlan>> {
+        let part_count = |contents: &Contents| {
+            if let Contents::Parquet(parquet) = contents { parquet.row_groups().len() } else { 1 }
+        };
         let files = self.0.files.iter().enumerate();
-        let parts = files.flat_map(|(file, (_, contents))| (0..part_count(contents)).map(move |part| (file, part))).collect_vec();
+        let parts = files
+            .flat_map(|(file, (_, contents))| (0..part_count(contents)).map(move |part| (file, part)))
+            .collect_vec();
         let partitions = parts.len().clamp(1, state.config().target_partitions());
         let columns = columns.map_or_else(|| (0..self.0.schema.fields().len()).collect(), <[usize]>::to_vec);
         let (schema, opened) = (Arc::new(self.0.schema.project(&columns)?), self.0.clone());
         let open = move |partition: usize| {
             let own = parts[parts.len() * partition / partitions..parts.len() * (partition + 1) / partitions].to_vec();
             let (opened, columns) = (opened.clone(), columns.clone());
-            let batches = futures::stream::iter(own).map(move |(file, part)| opened.clone().read(file, part)).try_flatten();
+            let batches =
+                futures::stream::iter(own).map(move |(file, part)| opened.clone().read(file, part)).try_flatten();
             batches.map(move |batch| Ok(batch?.project(&columns)?)).boxed()
         };
         Ok(Arc::new(SourceExec::new(format!("Files: {}", self.0.files.len()), schema, partitions, open)))

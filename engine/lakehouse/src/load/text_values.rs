@@ -8,19 +8,38 @@ use mlv_spark::{Settings, TextReader, Type};
 use std::borrow::Cow;
 use std::sync::Arc;
 
-const CLEAR_DATES: &[&str] =
-    &["yyyy/M/d", "yyyy.M.d", "yyyyMMdd", "d.M.yyyy", "d-MMM-yyyy", "d MMM yyyy", "d MMMM yyyy", "MMM d[,] yyyy", "MMMM d[,] yyyy"];
+const CLEAR_DATES: &[&str] = &[
+    "yyyy/M/d",
+    "yyyy.M.d",
+    "yyyyMMdd",
+    "d.M.yyyy",
+    "d-MMM-yyyy",
+    "d MMM yyyy",
+    "d MMMM yyyy",
+    "MMM d[,] yyyy",
+    "MMMM d[,] yyyy",
+];
 const DAY_FIRST: &[&str] = &["d/M/yyyy", "d-M-yyyy"];
 const MONTH_FIRST: &[&str] = &["M/d/yyyy", "M-d-yyyy"];
 const TIMES: &[&str] = &["[ H:mm[:ss[.SSSSSS]]]", " h:mm[:ss] a"];
 
 const DECIMAL_POINT_LOCALES: &[&str] = &["en", "us", "ja", "zh", "ko", "he", "hi", "th", "de-ch", "es-mx", "es-us"];
-const DECIMAL_COMMA_LOCALES: &[&str] =
-    &["bg", "cs", "da", "de", "el", "es", "fi", "fr", "hr", "hu", "id", "it", "nb", "nl", "no", "pl", "pt", "ro", "ru", "sk", "sl", "sv", "tr", "uk", "vi"];
+const DECIMAL_COMMA_LOCALES: &[&str] = &[
+    "bg", "cs", "da", "de", "el", "es", "fi", "fr", "hr", "hu", "id", "it", "nb", "nl", "no", "pl", "pt", "ro", "ru",
+    "sk", "sl", "sv", "tr", "uk", "vi",
+];
 
 /// In Spark's order of preference.
-const INFERRED: [Type; 8] =
-    [Type::Int, Type::Long, Type::Decimal(20, 0), Type::Decimal(38, 0), Type::Double, Type::Date, Type::Timestamp, Type::Boolean];
+const INFERRED: [Type; 8] = [
+    Type::Int,
+    Type::Long,
+    Type::Decimal(20, 0),
+    Type::Decimal(38, 0),
+    Type::Double,
+    Type::Date,
+    Type::Timestamp,
+    Type::Boolean,
+];
 
 #[derive(Debug, Clone)]
 pub(super) struct TextRules {
@@ -44,17 +63,27 @@ pub(super) struct Inference(Option<Vec<Type>>);
 
 impl TextRules {
     pub fn new(settings: &Settings) -> Self {
-        Self { reader: TextReader::new(settings), has_date_format: false, has_timestamp_format: false, decimal_mark: None }
+        Self {
+            reader: TextReader::new(settings),
+            has_date_format: false,
+            has_timestamp_format: false,
+            decimal_mark: None,
+        }
     }
 
     pub fn set(&mut self, key: &str, value: &str) -> Result<()> {
         if key == "locale" {
             let tag = value.to_lowercase().replace('_', "-");
-            let is_in = |locales: &[&str]| locales.iter().any(|locale| *locale == tag || Some(*locale) == tag.split('-').next());
+            let is_in = |locales: &[&str]| {
+                locales.iter().any(|locale| *locale == tag || Some(*locale) == tag.split('-').next())
+            };
             self.decimal_mark = match () {
                 () if is_in(DECIMAL_POINT_LOCALES) => Some('.'),
                 () if is_in(DECIMAL_COMMA_LOCALES) => Some(','),
-                () => bail!("MLV_INVALID_OPTION", "mlv does not know the locale '{value}'. Use en-US for 1,234.5 or de-DE for 1.234,5."),
+                () => bail!(
+                    "MLV_INVALID_OPTION",
+                    "mlv does not know the locale '{value}'. Use en-US for 1,234.5 or de-DE for 1.234,5."
+                ),
             };
         }
         self.has_date_format |= key == "dateFormat";
@@ -70,7 +99,9 @@ impl TextRules {
     fn read(&self, texts: &StringViewArray, ty: &Type) -> Result<ArrayRef> {
         let prepared: StringViewArray = match ty {
             _ if ty.is_numeric() => texts.iter().map(|text| self.plain_number(text?, ty)).collect(),
-            _ if ty.is_datetime() && !self.has_format(ty) => texts.iter().map(|text| text.filter(|text| is_iso_date(text.trim()))).collect(),
+            _ if ty.is_datetime() && !self.has_format(ty) => {
+                texts.iter().map(|text| text.filter(|text| is_iso_date(text.trim()))).collect()
+            }
             _ => texts.clone(),
         };
         Ok(self.reader.read(&(Arc::new(prepared) as ArrayRef), ty)?)
@@ -79,7 +110,9 @@ impl TextRules {
     fn plain_number<'a>(&self, text: &'a str, ty: &Type) -> Option<Cow<'a, str>> {
         let Some(mark) = self.decimal_mark else {
             // Data frames write a whole number as 3.0 when its column has gaps.
-            let whole = text.split_once('.').filter(|(_, fraction)| ty.is_integral() && fraction.trim_end().bytes().all(|digit| digit == b'0'));
+            let whole = text
+                .split_once('.')
+                .filter(|(_, fraction)| ty.is_integral() && fraction.trim_end().bytes().all(|digit| digit == b'0'));
             return Some(whole.map_or(text, |(whole, _)| whole).into());
         };
         let (whole, fraction) = text.trim().split_once(mark).unwrap_or((text.trim(), ""));
@@ -130,7 +163,10 @@ impl ColumnReader {
             return Ok(Arc::new(texts.clone()));
         }
         if ty.is_nested() {
-            return Err(Error::new("UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE", format!("Text cannot fill {}. Parse it in a SELECT, with from_json.", ty.sql())));
+            return Err(Error::new(
+                "UNSUPPORTED_DATA_TYPE_FOR_DATASOURCE",
+                format!("Text cannot fill {}. Parse it in a SELECT, with from_json.", ty.sql()),
+            ));
         }
         let mut values = rules.read(texts, ty)?;
         if !ty.is_datetime() || rules.has_format(ty) || unread_rows(texts, &values).next().is_none() {
@@ -142,14 +178,17 @@ impl ColumnReader {
         if let Some(order) = self.date_order {
             return either(&values, &rules.read_spelt(&rest, ty, order)?);
         }
-        let (day_first, month_first) = (rules.read_spelt(&rest, ty, DAY_FIRST)?, rules.read_spelt(&rest, ty, MONTH_FIRST)?);
+        let (day_first, month_first) =
+            (rules.read_spelt(&rest, ty, DAY_FIRST)?, rules.read_spelt(&rest, ty, MONTH_FIRST)?);
         let (order, chosen) = match day_first.null_count().cmp(&month_first.null_count()) {
             std::cmp::Ordering::Less => (Some(DAY_FIRST), day_first),
             std::cmp::Ordering::Greater => (Some(MONTH_FIRST), month_first),
             _ if day_first.to_data() == month_first.to_data() => (None, day_first),
             _ => {
-                let example = rest.as_string_view().iter().flatten().find(|text| !text.trim().is_empty()).unwrap_or_default();
-                let message = format!("Nothing shows whether dates such as '{example}' put the day or the month first.");
+                let example =
+                    rest.as_string_view().iter().flatten().find(|text| !text.trim().is_empty()).unwrap_or_default();
+                let message =
+                    format!("Nothing shows whether dates such as '{example}' put the day or the month first.");
                 return Err(Error::new("MLV_AMBIGUOUS_DATE", message).with_help(self.advice()));
             }
         };
@@ -161,8 +200,12 @@ impl ColumnReader {
     pub fn advice(&self) -> &'static str {
         match &self.ty {
             Type::Date => "Give the pattern in FORMAT_OPTIONS, such as 'dateFormat' = 'dd/MM/yyyy'.",
-            ty if ty.is_datetime() => "Give the pattern in FORMAT_OPTIONS, such as 'timestampFormat' = 'dd/MM/yyyy HH:mm'.",
-            ty if ty.is_numeric() => "For 1.234,5 or 1,234.5 set 'locale' in FORMAT_OPTIONS; for a word that means NULL, 'nullValue'.",
+            ty if ty.is_datetime() => {
+                "Give the pattern in FORMAT_OPTIONS, such as 'timestampFormat' = 'dd/MM/yyyy HH:mm'."
+            }
+            ty if ty.is_numeric() => {
+                "For 1.234,5 or 1,234.5 set 'locale' in FORMAT_OPTIONS; for a word that means NULL, 'nullValue'."
+            }
             _ => "For a word that means NULL, set 'nullValue' in FORMAT_OPTIONS.",
         }
     }
@@ -177,7 +220,9 @@ impl Inference {
         let mut allowed = Vec::new();
         for ty in self.0.take().unwrap_or(INFERRED.to_vec()) {
             let looks_right = match ty {
-                Type::Boolean => values().all(|text| text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false")),
+                Type::Boolean => {
+                    values().all(|text| text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false"))
+                }
                 Type::Date => rules.has_date_format || values().all(|text| text.len() <= "yyyy-mm-dd".len()),
                 // Java reads 5f and 5d as numbers, which in a file are codes.
                 Type::Double => values().all(|text| !text.ends_with(['d', 'D', 'f', 'F'])),

@@ -44,7 +44,10 @@ impl Job {
     /// The columns of anything that a query can read, and the object if the lake stores it.
     pub(super) async fn described(&self, name: &Name) -> Result<(Vec<Described>, Option<Object>)> {
         if self.temporary_view(name).is_some() || self.qualify(name)?.schema == system::SCHEMA {
-            let plan = self.plan(&parse_query(&format!("SELECT * FROM {name}"))?).await.map_err(|error| unplaced(error).at(name.span))?;
+            let plan = self
+                .plan(&parse_query(&format!("SELECT * FROM {name}"))?)
+                .await
+                .map_err(|error| unplaced(error).at(name.span))?;
             return Ok((plan.columns().into_iter().map(Described::from).collect(), None));
         }
         let (_, object) = self.object(name).await?;
@@ -61,7 +64,8 @@ fn unplaced(mut error: Error) -> Error {
 pub(super) fn table_columns(snapshot: &Snapshot) -> Vec<Described> {
     let column = |(field, arrow): (&mlv_delta::Field, &arrow::datatypes::FieldRef)| {
         let declared = field.metadata.get(SIZED_STRING).and_then(|declared| Some(declared.as_str()?.to_owned()));
-        let type_name = declared.unwrap_or_else(|| Type::from_arrow(arrow.data_type()).unwrap_or(Type::Null).to_string());
+        let type_name =
+            declared.unwrap_or_else(|| Type::from_arrow(arrow.data_type()).unwrap_or(Type::Null).to_string());
         Described { name: field.name.clone(), type_name, comment: field.comment().map(str::to_owned) }
     };
     snapshot.schema.fields.iter().zip(snapshot.schema.logical.fields()).map(column).collect()
@@ -73,17 +77,29 @@ pub(super) async fn query(job: &Job, query: ParsedQuery) -> Result<Outcome> {
 
 pub(super) async fn object(job: &Job, name: Name, extended: bool) -> Result<Outcome> {
     let (mut rows, object) = job.described(&name).await?;
-    let line = |name: &str, value: &str| Described { name: name.into(), type_name: value.into(), comment: Some(String::new()) };
+    let line = |name: &str, value: &str| Described {
+        name: name.into(),
+        type_name: value.into(),
+        comment: Some(String::new()),
+    };
     if let Some(Object::Table(snapshot)) = &object
         && !snapshot.schema.partition_indices.is_empty()
     {
         let partitions = snapshot.schema.partition_indices.iter().map(|at| rows[*at].clone()).collect_vec();
-        rows.extend([line("# Partition Information", ""), Described { comment: Some("comment".into()), ..line("# col_name", "data_type") }]);
+        rows.extend([
+            line("# Partition Information", ""),
+            Described { comment: Some("comment".into()), ..line("# col_name", "data_type") },
+        ]);
         rows.extend(partitions);
     }
     if let Some(object) = object.filter(|_| extended) {
         let kind = object.kind().label().replace("table", "managed").replace(' ', "_").to_uppercase();
-        rows.extend([line("", ""), line("# Detailed Table Information", ""), line("Name", &job.qualify(&name)?.to_string()), line("Type", &kind)]);
+        rows.extend([
+            line("", ""),
+            line("# Detailed Table Information", ""),
+            line("Name", &job.qualify(&name)?.to_string()),
+            line("Type", &kind),
+        ]);
         match &object {
             Object::Table(snapshot) => {
                 rows.extend(snapshot.metadata.description.as_ref().map(|comment| line("Comment", comment)));
@@ -102,11 +118,13 @@ pub(super) async fn object(job: &Job, name: Name, extended: bool) -> Result<Outc
 
 pub(super) fn function(name: &Ident) -> Result<Outcome> {
     let (usage, summary) = function_reference::describe(&name.value).map_err(|error| error.at(name.span))?;
-    let lines = [format!("Function: {}", name.value.to_lowercase()), format!("Usage: {usage}"), format!("Gives: {summary}")];
+    let lines =
+        [format!("Function: {}", name.value.to_lowercase()), format!("Usage: {usage}"), format!("Gives: {summary}")];
     Ok(text_column("function_desc", &lines)?.into())
 }
 
 fn table(rows: &[Described]) -> Result<Outcome> {
-    let listing = Listing::of(rows).column("col_name", |row| row.name.clone()).column("data_type", |row| row.type_name.clone());
+    let listing =
+        Listing::of(rows).column("col_name", |row| row.name.clone()).column("data_type", |row| row.type_name.clone());
     Ok(listing.column("comment", |row| row.comment.clone()).finish()?.into())
 }

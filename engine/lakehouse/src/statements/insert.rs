@@ -20,10 +20,17 @@ impl Job {
         let (name, object) = self.object(written).await?;
         match (object.kind(), object) {
             (ObjectKind::Table, Object::Table(snapshot)) => Ok(Target::existing(name, snapshot)),
-            (ObjectKind::View, _) => bail!(written.span => "EXPECT_TABLE_NOT_VIEW", "{name} is a view, so it holds no rows of its own."),
+            (ObjectKind::View, _) => {
+                bail!(written.span => "EXPECT_TABLE_NOT_VIEW", "{name} is a view, so it holds no rows of its own.")
+            }
             _ => {
-                let error = Error::new("MLV_WRITE_NOT_ALLOWED", format!("{name} is a materialized lake view, so only its query fills it."));
-                Err(error.with_help(format!("Change its sources, then run REFRESH MATERIALIZED LAKE VIEW {name}.")).at(written.span))
+                let error = Error::new(
+                    "MLV_WRITE_NOT_ALLOWED",
+                    format!("{name} is a materialized lake view, so only its query fills it."),
+                );
+                Err(error
+                    .with_help(format!("Change its sources, then run REFRESH MATERIALIZED LAKE VIEW {name}."))
+                    .at(written.span))
             }
         }
     }
@@ -79,7 +86,13 @@ fn filled_columns(schema: &Schema, insert: &Insert, given: Vec<Ident>) -> Result
     let is_free = |name: &&String| !fixed.iter().any(|column| column.value.to_lowercase() == name.to_lowercase());
     let named = match (insert.by_name, &insert.columns[..]) {
         (true, _) => given,
-        (false, []) => schema.fields.iter().map(|field| &field.name).filter(is_free).map(|name| Ident { value: name.clone(), span }).collect(),
+        (false, []) => schema
+            .fields
+            .iter()
+            .map(|field| &field.name)
+            .filter(is_free)
+            .map(|name| Ident { value: name.clone(), span })
+            .collect(),
         (false, listed) => listed.to_vec(),
     };
     check_arity(&named, given_count, span)?;
@@ -92,7 +105,11 @@ fn check_arity(columns: &[Ident], values: usize, span: Span) -> Result<()> {
     }
     let subclass = if values < columns.len() { "NOT_ENOUGH_DATA_COLUMNS" } else { "TOO_MANY_DATA_COLUMNS" };
     let names = columns.iter().map(|column| &column.value).join(", ");
-    let message = format!("Each row has {} for {}: {names}.", counted(values as u64, "value"), counted(columns.len() as u64, "column"));
+    let message = format!(
+        "Each row has {} for {}: {names}.",
+        counted(values as u64, "value"),
+        counted(columns.len() as u64, "column")
+    );
     Err(Error::new(&format!("INSERT_COLUMN_ARITY_MISMATCH.{subclass}"), message).at(span))
 }
 
@@ -100,7 +117,8 @@ fn position(schema: &Schema, column: &Ident) -> Result<usize> {
     let names = || schema.fields.iter().map(|field| field.name.as_str());
     let lowered = column.value.to_lowercase();
     names().position(|name| name.to_lowercase() == lowered).ok_or_else(|| {
-        let error = Error::new("UNRESOLVED_COLUMN.WITH_SUGGESTION", format!("The table has no column `{}`.", column.value));
+        let error =
+            Error::new("UNRESOLVED_COLUMN.WITH_SUGGESTION", format!("The table has no column `{}`.", column.value));
         error.suggesting(&column.value, names()).at(column.span)
     })
 }

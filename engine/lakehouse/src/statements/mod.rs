@@ -48,10 +48,13 @@ impl From<RecordBatch> for Outcome {
 /// Each arm is boxed, so that no statement carries the state of all the others.
 pub(crate) fn execute(job: &Job, statement: Statement) -> BoxFuture<'_, Result<Outcome>> {
     match statement {
-        Statement::Query(query) => {
-            async move { Ok(Outcome { rows: Some(job.collect(&job.plan(&query).await?).await?), ..Outcome::default() }) }.boxed()
+        Statement::Query(query) => async move {
+            Ok(Outcome { rows: Some(job.collect(&job.plan(&query).await?).await?), ..Outcome::default() })
         }
-        Statement::Explain(query) => async move { Ok(text_column("plan", &[job.explain(&job.plan(&query).await?).await?])?.into()) }.boxed(),
+        .boxed(),
+        Statement::Explain(query) => {
+            async move { Ok(text_column("plan", &[job.explain(&job.plan(&query).await?).await?])?.into()) }.boxed()
+        }
         Statement::DescribeQuery(query) => describe::query(job, query).boxed(),
         Statement::Describe { name, extended } => describe::object(job, name, extended).boxed(),
         Statement::DescribeFunction(name) => async move { describe::function(&name) }.boxed(),
@@ -59,7 +62,9 @@ pub(crate) fn execute(job: &Job, statement: Statement) -> BoxFuture<'_, Result<O
         Statement::Use(name) => schemas::switch_to(job, name).boxed(),
         Statement::Set { key, value } => async move { settings::set(job, key, value) }.boxed(),
         Statement::Reset(key) => async move { Ok(settings::reset(job, key)) }.boxed(),
-        Statement::CreateSchema { name, if_not_exists, comment } => schemas::create(job, name, if_not_exists, comment).boxed(),
+        Statement::CreateSchema { name, if_not_exists, comment } => {
+            schemas::create(job, name, if_not_exists, comment).boxed()
+        }
         Statement::DropSchema { name, if_exists, cascade } => schemas::drop(job, name, if_exists, cascade).boxed(),
         Statement::CreateTable(create) => tables::create(job, create).boxed(),
         Statement::CreateView(create) => plain_views::create(job, create).boxed(),
@@ -91,11 +96,14 @@ impl Job {
             return Ok(Claim::Free(name));
         };
         let found = object.kind();
-        let error = Error::new("TABLE_OR_VIEW_ALREADY_EXISTS", format!("There is already a {} called {name}.", found.label()));
+        let error =
+            Error::new("TABLE_OR_VIEW_ALREADY_EXISTS", format!("There is already a {} called {name}.", found.label()));
         match if_exists {
             IfExists::Skip => Ok(Claim::Taken(Outcome::done(format!("{name} already exists")))),
             IfExists::Replace if found == kind => Ok(Claim::Replacing(name, object)),
-            _ if found == kind => Err(at(error.with_help("Add OR REPLACE to replace it, or IF NOT EXISTS to keep it."))),
+            _ if found == kind => {
+                Err(at(error.with_help("Add OR REPLACE to replace it, or IF NOT EXISTS to keep it.")))
+            }
             _ => Err(at(error.with_help(format!("Choose another name, or first run DROP {} {name}.", keyword(found))))),
         }
     }

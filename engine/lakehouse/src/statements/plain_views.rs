@@ -41,7 +41,9 @@ async fn create_temporary(job: &Job, create: CreateView) -> Result<Outcome> {
         _ if job.temporary_view(written).is_none() => {}
         IfExists::Replace => {}
         IfExists::Skip => return Ok(Outcome::done(format!("{written} already exists"))),
-        IfExists::Fail => bail!(written.span => "TEMP_TABLE_OR_VIEW_ALREADY_EXISTS", "There is already a temporary view {written}. Add OR REPLACE."),
+        IfExists::Fail => {
+            bail!(written.span => "TEMP_TABLE_OR_VIEW_ALREADY_EXISTS", "There is already a temporary view {written}. Add OR REPLACE.")
+        }
     }
     check_not_recursive(job, &name.to_lowercase(), create.query.tables.clone())?;
     let view = define(job, &create, Lifetime::Session).await?;
@@ -54,7 +56,10 @@ fn check_not_recursive(job: &Job, name: &str, mut pending: Vec<Reference>) -> Re
     while let Some(reference) = pending.pop() {
         let Reference::Table(read) = reference else { continue };
         if matches!(&read.parts[..], [only] if only.to_lowercase() == name) {
-            bail!("RECURSIVE_VIEW", "The temporary view `{name}` would read itself. To read a table of that name, put its schema before it.");
+            bail!(
+                "RECURSIVE_VIEW",
+                "The temporary view `{name}` would read itself. To read a table of that name, put its schema before it."
+            );
         }
         if let Some(view) = job.temporary_view(&read).filter(|view| seen.insert(view.id.clone())) {
             pending.extend(view.query.parse()?.tables);
@@ -72,7 +77,8 @@ async fn define(job: &Job, create: &CreateView, lifetime: Lifetime) -> Result<Pl
     if !columns.is_empty() && columns.len() != given.len() {
         bail!(span => "CREATE_VIEW_COLUMN_ARITY_MISMATCH", "The view names {} columns, and its query gives {}.", columns.len(), given.len());
     }
-    let names = if columns.is_empty() { given.into_iter().map(|column| column.name).collect() } else { columns.clone() };
+    let names =
+        if columns.is_empty() { given.into_iter().map(|column| column.name).collect() } else { columns.clone() };
     if let Some(name) = names.iter().duplicates_by(|name| name.to_lowercase()).next() {
         bail!(span => "COLUMN_ALREADY_EXISTS", "The column `{name}` appears more than once. Give each its own name.");
     }
@@ -81,6 +87,11 @@ async fn define(job: &Job, create: &CreateView, lifetime: Lifetime) -> Result<Pl
         query: StoredQuery::new(query, &job.context),
         columns,
         comment: create.options.comment.clone(),
-        properties: create.options.properties.iter().map(|property| (property.key.value.clone(), property.value.clone())).collect(),
+        properties: create
+            .options
+            .properties
+            .iter()
+            .map(|property| (property.key.value.clone(), property.value.clone()))
+            .collect(),
     })
 }

@@ -16,7 +16,9 @@ pub(super) async fn drop(job: &Job, kind: ast::Object, written: Name, if_exists:
         return Ok(Outcome::done(format!("Dropped temporary view {written}")));
     }
     let (name, object) = match of_kind(job, &written, kind, "DROP").await {
-        Err(error) if if_exists && error.is("TABLE_OR_VIEW_NOT_FOUND") => return Ok(Outcome::done(format!("There is no {written}"))),
+        Err(error) if if_exists && error.is("TABLE_OR_VIEW_NOT_FOUND") => {
+            return Ok(Outcome::done(format!("{written} does not exist")));
+        }
         other => other?,
     };
     drop_all(job, &[(name.clone(), object)]).await?;
@@ -70,12 +72,17 @@ async fn of_kind(job: &Job, written: &Name, kind: ObjectKind, verb: &str) -> Res
     let (name, object) = job.object(written).await?;
     match object.kind() {
         found if found == kind => Ok((name, object)),
-        found => Err(wrong_kind(&name, found, kind).with_help(format!("Use {verb} {}.", keyword(found))).at(written.span)),
+        found => {
+            Err(wrong_kind(&name, found, kind).with_help(format!("Use {verb} {}.", keyword(found))).at(written.span))
+        }
     }
 }
 
 fn warn_readers(job: &Job, readers: &[(TableName, TableName)]) {
     for (gone, readers) in readers.iter().map(|(reader, gone)| (gone, reader)).into_group_map().into_iter().sorted() {
-        job.notice(format!("{gone} is still read by {}, which will fail until it is back or they are redefined.", readers.iter().join(", ")));
+        job.notice(format!(
+            "{gone} is still read by {}, which will fail until it is back or they are redefined.",
+            readers.iter().join(", ")
+        ));
     }
 }

@@ -29,16 +29,25 @@ pub(super) async fn create(job: &Job, name: Name, if_not_exists: bool, comment: 
     if !is_new && !if_not_exists {
         bail!(name.span => "SCHEMA_ALREADY_EXISTS", "There is already a schema `{schema}`. Add IF NOT EXISTS to keep it.");
     }
-    let is_all_capitals = name.parts.last().is_some_and(|written| *written != schema && *written == schema.to_uppercase());
+    let is_all_capitals =
+        name.parts.last().is_some_and(|written| *written != schema && *written == schema.to_uppercase());
     if is_new && is_all_capitals {
-        job.notice(format!("Fabric keeps no materialized lake views in a schema named in capitals. mlv calls this one {schema}."));
+        job.notice(format!(
+            "Fabric keeps no materialized lake views in a schema named in capitals. mlv calls this one {schema}."
+        ));
     }
-    Ok(Outcome::done(if is_new { format!("Created schema {schema}") } else { format!("Schema {schema} already exists") }))
+    Ok(Outcome::done(if is_new {
+        format!("Created schema {schema}")
+    } else {
+        format!("Schema {schema} already exists")
+    }))
 }
 
 pub(super) async fn drop(job: &Job, name: Name, if_exists: bool, cascade: bool) -> Result<Outcome> {
     let schema = match job.existing_schema(&name).await {
-        Err(error) if if_exists && error.is("SCHEMA_NOT_FOUND") => return Ok(Outcome::done(format!("There is no schema {name}"))),
+        Err(error) if if_exists && error.is("SCHEMA_NOT_FOUND") => {
+            return Ok(Outcome::done(format!("Schema {name} does not exist")));
+        }
         other => other?,
     };
     if [DEFAULT_SCHEMA, system::SCHEMA].contains(&schema.as_str()) {
@@ -47,7 +56,10 @@ pub(super) async fn drop(job: &Job, name: Name, if_exists: bool, cascade: bool) 
     let contents = job.pins.all(Some(&schema)).await?.into_iter().map(|(name, object)| Ok((name, object?)));
     let contents = contents.collect::<Result<Vec<_>>>()?;
     if !cascade && !contents.is_empty() {
-        let error = Error::new("SCHEMA_NOT_EMPTY", format!("The schema `{schema}` holds {}.", counted(contents.len() as u64, "object")));
+        let error = Error::new(
+            "SCHEMA_NOT_EMPTY",
+            format!("The schema `{schema}` holds {}.", counted(contents.len() as u64, "object")),
+        );
         return Err(error.with_help("Add CASCADE to drop them too.").at(name.span));
     }
     removal::drop_all(job, &contents).await?;

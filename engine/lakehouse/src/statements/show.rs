@@ -19,19 +19,26 @@ use std::collections::BTreeMap;
 pub(super) async fn rows(job: &Job, what: Show) -> Result<RecordBatch> {
     match what {
         Show::Schemas { pattern } => text_column("namespace", &Pattern::new(pattern).keep(job.pins.schemas().await?)),
-        Show::Functions { pattern } => {
-            text_column("function", &Pattern::new(pattern).keep(function_reference::names().sorted().map(str::to_owned).collect()))
-        }
+        Show::Functions { pattern } => text_column(
+            "function",
+            &Pattern::new(pattern).keep(function_reference::names().sorted().map(str::to_owned).collect()),
+        ),
         Show::Objects { object, schema, pattern } => objects(job, kind_of(object), schema, pattern).await,
-        Show::Columns(name) => text_column("col_name", &job.described(&name).await?.0.into_iter().map(|column| column.name).collect_vec()),
+        Show::Columns(name) => {
+            text_column("col_name", &job.described(&name).await?.0.into_iter().map(|column| column.name).collect_vec())
+        }
         Show::Properties { name, key } => {
             let mut properties = properties(&job.object(&name).await?.1);
             properties.retain(|held, _| key.as_ref().is_none_or(|key| key == held));
             keys_and_values(&properties.into_iter().collect_vec())
         }
         Show::Partitions(name) => match job.object(&name).await? {
-            (_, Object::Table(snapshot)) if !snapshot.schema.partition_indices.is_empty() => text_column("partition", &snapshot.partitions()),
-            (table, _) => bail!(name.span => "INVALID_PARTITION_OPERATION.PARTITION_SCHEMA_IS_EMPTY", "{table} is not partitioned."),
+            (_, Object::Table(snapshot)) if !snapshot.schema.partition_indices.is_empty() => {
+                text_column("partition", &snapshot.partitions())
+            }
+            (table, _) => {
+                bail!(name.span => "INVALID_PARTITION_OPERATION.PARTITION_SCHEMA_IS_EMPTY", "{table} is not partitioned.")
+            }
         },
         Show::Create { object, name } => {
             let (wanted, (table, found)) = (kind_of(object), job.object(&name).await?);
@@ -91,23 +98,34 @@ fn create_statement(name: &TableName, object: &Object) -> Result<String> {
             let columns = view.columns.iter().map(|column| quote_identifier(column)).join(", ");
             let columns = if columns.is_empty() { columns } else { format!(" ({columns})") };
             let options = views::option_clauses(&[], view.comment.as_deref(), &view.properties);
-            return Ok(format!("{}CREATE VIEW {name}{columns}{options}\nAS {}", view.query.preamble(), view.query.text));
+            return Ok(format!(
+                "{}CREATE VIEW {name}{columns}{options}\nAS {}",
+                view.query.preamble(),
+                view.query.text
+            ));
         }
     };
     if let Some(view) = LakeView::of(name, snapshot)? {
         return Ok(view.create_statement());
     }
-    let column = |((field, arrow), described): ((&mlv_delta::Field, &arrow::datatypes::FieldRef), describe::Described)| {
-        let ty = Type::from_arrow(arrow.data_type()).unwrap_or(Type::Null);
-        let type_name = if ty == Type::String { described.type_name.to_uppercase() } else { ty.sql() };
-        let comment = field.comment().map(|comment| format!(" COMMENT {}", mlv_spark::quote_string(comment)));
-        format!("\n  {} {type_name}{}{}", quote_identifier(&field.name), if field.nullable { "" } else { " NOT NULL" }, comment.unwrap_or_default())
-    };
+    let column =
+        |((field, arrow), described): ((&mlv_delta::Field, &arrow::datatypes::FieldRef), describe::Described)| {
+            let ty = Type::from_arrow(arrow.data_type()).unwrap_or(Type::Null);
+            let type_name = if ty == Type::String { described.type_name.to_uppercase() } else { ty.sql() };
+            let comment = field.comment().map(|comment| format!(" COMMENT {}", mlv_spark::quote_string(comment)));
+            format!(
+                "\n  {} {type_name}{}{}",
+                quote_identifier(&field.name),
+                if field.nullable { "" } else { " NOT NULL" },
+                comment.unwrap_or_default()
+            )
+        };
     let fields = snapshot.schema.fields.iter().zip(snapshot.schema.logical.fields());
     let columns = fields.zip(describe::table_columns(snapshot)).map(column).join(",");
     let columns = if columns.is_empty() { columns } else { format!(" ({columns})") };
     let metadata = &snapshot.metadata;
-    let options = views::option_clauses(&metadata.partition_columns, metadata.description.as_deref(), &user_properties(snapshot));
+    let options =
+        views::option_clauses(&metadata.partition_columns, metadata.description.as_deref(), &user_properties(snapshot));
     Ok(format!("CREATE TABLE {name}{columns}\nUSING delta{options}"))
 }
 
@@ -116,7 +134,8 @@ struct Pattern(Option<Vec<GlobMatcher>>);
 
 impl Pattern {
     fn new(text: Option<String>) -> Self {
-        let choice = |choice: &str| Some(GlobBuilder::new(choice.trim()).case_insensitive(true).build().ok()?.compile_matcher());
+        let choice =
+            |choice: &str| Some(GlobBuilder::new(choice.trim()).case_insensitive(true).build().ok()?.compile_matcher());
         Self(text.map(|text| text.split('|').filter_map(choice).collect()))
     }
 

@@ -55,7 +55,13 @@ pub(super) async fn create(job: &Job, create: CreateTable) -> Result<Outcome> {
 
 impl Target {
     /// A new table, or a new definition for one that keeps its id and history.
-    pub async fn define(job: &Job, name: TableName, replaced: Option<Object>, fields: Vec<Field>, options: &TableOptions) -> Result<Self> {
+    pub async fn define(
+        job: &Job,
+        name: TableName,
+        replaced: Option<Object>,
+        fields: Vec<Field>,
+        options: &TableOptions,
+    ) -> Result<Self> {
         let mut metadata = Metadata::new(job.lake.now_ms());
         let (table, base) = match replaced {
             Some(Object::Table(base)) => {
@@ -72,9 +78,11 @@ impl Target {
             metadata.set_property(&key.value, value).map_err(|error| Error::from(error).at(key.span))?;
         }
         metadata.partition_columns = options.partition_by.iter().map(|column| column.value.clone()).collect();
-        set_columns(job, &mut metadata, fields).map_err(|error| match (options.partition_by.first(), options.partition_by.last()) {
-            (Some(first), Some(last)) if error.0.class.contains("PARTITION") => error.at(first.span.to(last.span)),
-            _ => error,
+        set_columns(job, &mut metadata, fields).map_err(|error| {
+            match (options.partition_by.first(), options.partition_by.last()) {
+                (Some(first), Some(last)) if error.0.class.contains("PARTITION") => error.at(first.span.to(last.span)),
+                _ => error,
+            }
         })?;
         Ok(Self { name, table, base, metadata })
     }
@@ -95,7 +103,8 @@ pub(crate) fn fields_of(columns: &[OutputColumn]) -> Result<Vec<Field>> {
 }
 
 fn declared_field(column: &ColumnDefinition) -> Result<Field> {
-    let mut field = Field::from_arrow(&column.name.value, &column.ty.to_arrow()).map_err(|error| Error::from(error).at(column.name.span))?;
+    let mut field = Field::from_arrow(&column.name.value, &column.ty.to_arrow())
+        .map_err(|error| Error::from(error).at(column.name.span))?;
     field.nullable = !column.not_null;
     let notes = [("comment", &column.comment), (SIZED_STRING, &column.sized_string)];
     field.metadata.extend(notes.into_iter().filter_map(|(key, value)| Some((key.to_owned(), value.clone()?.into()))));

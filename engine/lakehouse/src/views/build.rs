@@ -92,7 +92,13 @@ impl Recipe {
     }
 
     /// Replaces the target's rows, and notes in `report` what that did.
-    pub async fn fill(&self, job: &Job, mut target: Target, operation: &'static str, report: &mut ViewRun) -> Result<()> {
+    pub async fn fill(
+        &self,
+        job: &Job,
+        mut target: Target,
+        operation: &'static str,
+        report: &mut ViewRun,
+    ) -> Result<()> {
         report.policy = Some(Policy::FullRefresh);
         let checker = Arc::new(self.checker());
         let gate = (!checker.constraints.is_empty()).then(|| -> Gate {
@@ -135,7 +141,8 @@ impl Recipe {
         }
         committed?;
         report.rows_removed = target.base.and_then(|base| base.row_count()).unwrap_or(0);
-        (report.rows_added, report.rows_dropped, report.violations) = (rows_added, state.rows_dropped, state.violations);
+        (report.rows_added, report.rows_dropped, report.violations) =
+            (rows_added, state.rows_dropped, state.violations);
         Ok(())
     }
 }
@@ -145,7 +152,8 @@ fn about_a_constraint(mut error: Error) -> Error {
         error.0.class = "MLV_CONSTRAINT_SCHEMA_VIOLATION".into();
         error.0.message += " A constraint sees the columns that the view's query gives.";
     } else if error.is("MISSING_GROUP_BY") {
-        (error.0.message, error.0.help) = ("A constraint checks one row at a time, so it cannot aggregate.".into(), None);
+        (error.0.message, error.0.help) =
+            ("A constraint checks one row at a time, so it cannot aggregate.".into(), None);
     }
     error
 }

@@ -43,13 +43,15 @@ impl Checker {
         for (constraint, passed) in self.constraints.iter().zip(&passes).filter(|(constraint, _)| !constraint.drops) {
             if let Some(row) = (!passed).set_indices().next() {
                 let Constraint { name, check, .. } = constraint;
-                let message = format!("A row breaks the constraint `{name}`, CHECK ({check}): {}", self.show(&batch, row)?);
+                let message =
+                    format!("A row breaks the constraint `{name}`, CHECK ({check}): {}", self.show(&batch, row)?);
                 let help = "Mend the source, or add ON MISMATCH DROP to leave such rows out. A check that gives NULL counts as broken.";
                 return Err(Error::new("MLV_CONSTRAINT_NOT_MET", message).with_help(help));
             }
         }
         let rows = batch.project(&(0..self.columns.len()).collect_vec())?;
-        let Some(good) = passes.into_iter().reduce(|a, b| &a & &b).filter(|good| good.count_set_bits() < good.len()) else {
+        let Some(good) = passes.into_iter().reduce(|a, b| &a & &b).filter(|good| good.count_set_bits() < good.len())
+        else {
             return Ok(rows);
         };
         self.set_aside(&batch, !&good)?;
@@ -76,7 +78,8 @@ impl Checker {
         tally.rows_dropped += bad.count_set_bits() as u64;
         if room > 0 {
             let rows = filter_record_batch(batch, &bad.into())?;
-            let kept = tally.kept.get_or_insert_with(|| BatchCoalescer::new(batch.schema(), crate::execution::BATCH_ROWS));
+            let kept =
+                tally.kept.get_or_insert_with(|| BatchCoalescer::new(batch.schema(), crate::execution::BATCH_ROWS));
             kept.push_batch(rows.slice(0, rows.num_rows().min(room)))?;
         }
         Ok(())
@@ -87,14 +90,18 @@ impl Checker {
     }
 
     pub fn violations(&self, tally: &Tally) -> Vec<ConstraintCount> {
-        let count = |(constraint, broken): (&Constraint, &(u64, _))| ConstraintCount { constraint: constraint.name.clone(), rows: broken.0 };
+        let count = |(constraint, broken): (&Constraint, &(u64, _))| ConstraintCount {
+            constraint: constraint.name.clone(),
+            rows: broken.0,
+        };
         self.constraints.iter().zip(&tally.broken).map(count).collect()
     }
 
     fn show(&self, batch: &RecordBatch, row: usize) -> Result<String> {
         let mut cells = Vec::new();
         for (column, array) in self.columns.iter().zip(batch.columns()).take(MAX_SHOWN_COLUMNS) {
-            let text = render_cells(&array.slice(row, 1), &column.ty, CellFormat::Text, &self.settings)?.pop().flatten();
+            let text =
+                render_cells(&array.slice(row, 1), &column.ty, CellFormat::Text, &self.settings)?.pop().flatten();
             let mut text = text.unwrap_or("NULL".into());
             if let Some((end, _)) = text.char_indices().nth(MAX_SHOWN_CHARS) {
                 text.replace_range(end.., "…");
@@ -107,7 +114,10 @@ impl Checker {
 
 /// A check that gives NULL is broken, as in Delta.
 pub(super) fn verdicts(batch: &RecordBatch, view_columns: usize) -> Vec<BooleanBuffer> {
-    let passed = |verdict: &BooleanArray| verdict.nulls().map_or(verdict.values().clone(), |nulls| verdict.values() & nulls.inner());
-    let verdict = |array: &arrow::array::ArrayRef| array.as_boolean_opt().map_or(BooleanBuffer::new_unset(array.len()), passed);
+    let passed = |verdict: &BooleanArray| {
+        verdict.nulls().map_or(verdict.values().clone(), |nulls| verdict.values() & nulls.inner())
+    };
+    let verdict =
+        |array: &arrow::array::ArrayRef| array.as_boolean_opt().map_or(BooleanBuffer::new_unset(array.len()), passed);
     batch.columns()[view_columns..].iter().map(verdict).collect()
 }

@@ -37,20 +37,34 @@ pub(crate) async fn create(job: &Job, create: CreateLakeView) -> Result<Outcome>
     recorder.add(job, Recorder::end_view(job, report.clone(), filled.as_ref().err()));
     recorder.finish(job).await;
     filled.map_err(|error| {
-        let is_named = |constraint: &&mlv_spark::ast::Constraint| error.0.message.contains(&format!("constraint `{}`", constraint.name.value));
-        let span = create.constraints.iter().find(is_named).map_or(create.name.span, |constraint| constraint.check.span);
+        let is_named = |constraint: &&mlv_spark::ast::Constraint| {
+            error.0.message.contains(&format!("constraint `{}`", constraint.name.value))
+        };
+        let span =
+            create.constraints.iter().find(is_named).map_or(create.name.span, |constraint| constraint.check.span);
         error.at(span)
     })?;
-    let dropped = Some(report.rows_dropped).filter(|rows| *rows > 0).map(|rows| format!(" ({rows} dropped)")).unwrap_or_default();
-    Ok(Outcome::done(format!("{verb} materialized lake view {name} with {}{dropped}", counted(report.rows_added, "row"))))
+    let dropped =
+        Some(report.rows_dropped).filter(|rows| *rows > 0).map(|rows| format!(" ({rows} dropped)")).unwrap_or_default();
+    Ok(Outcome::done(format!(
+        "{verb} materialized lake view {name} with {}{dropped}",
+        counted(report.rows_added, "row")
+    )))
 }
 
 fn definition(job: &Job, create: &CreateLakeView) -> Result<Definition> {
     job.check_storable(&create.query, Lifetime::Stored)?;
+    if let Some(span) = create.query.time_travel {
+        bail!(span => "MLV_TIME_TRAVEL_NOT_ALLOWED", "A materialized lake view follows its sources, so its query cannot pin one to a version or a time.");
+    }
     let names = create.constraints.iter().map(|constraint| &constraint.name);
     if let Some(name) = names.duplicates_by(|name| name.value.to_lowercase()).next() {
         bail!(name.span => "DELTA_CONSTRAINT_ALREADY_EXISTS", "Two constraints are called `{}`.", name.value);
     }
-    let constraints = create.constraints.iter().map(|it| Constraint { name: it.name.value.clone(), check: it.text.clone(), drops: it.drops });
+    let constraints = create.constraints.iter().map(|it| Constraint {
+        name: it.name.value.clone(),
+        check: it.text.clone(),
+        drops: it.drops,
+    });
     Ok(Definition { query: StoredQuery::new(&create.query, &job.context), constraints: constraints.collect() })
 }

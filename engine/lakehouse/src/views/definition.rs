@@ -93,12 +93,29 @@ impl LakeView {
     pub fn create_statement(&self) -> String {
         let Definition { query, constraints } = &self.definition;
         let constraint = |Constraint { name, check, drops }: &Constraint| {
-            format!("\n  CONSTRAINT {} CHECK ({check}) ON MISMATCH {}", quote_identifier(name), if *drops { "DROP" } else { "FAIL" })
+            format!(
+                "\n  CONSTRAINT {} CHECK ({check}) ON MISMATCH {}",
+                quote_identifier(name),
+                if *drops { "DROP" } else { "FAIL" }
+            )
         };
-        let constraints = if constraints.is_empty() { String::new() } else { format!(" ({}\n)", constraints.iter().map(constraint).join(",")) };
+        let constraints = if constraints.is_empty() {
+            String::new()
+        } else {
+            format!(" ({}\n)", constraints.iter().map(constraint).join(","))
+        };
         let metadata = &self.snapshot.metadata;
-        let options = option_clauses(&metadata.partition_columns, metadata.description.as_deref(), &user_properties(&self.snapshot));
-        format!("{}CREATE OR REPLACE MATERIALIZED LAKE VIEW {}{constraints}{options}\nAS {}", query.preamble(), self.name, query.text)
+        let options = option_clauses(
+            &metadata.partition_columns,
+            metadata.description.as_deref(),
+            &user_properties(&self.snapshot),
+        );
+        format!(
+            "{}CREATE OR REPLACE MATERIALIZED LAKE VIEW {}{constraints}{options}\nAS {}",
+            query.preamble(),
+            self.name,
+            query.text
+        )
     }
 }
 
@@ -109,16 +126,22 @@ impl StoredQuery {
             mlv_spark::ast::Reference::Table(name) => name.parts.len() == 1,
             mlv_spark::ast::Reference::Function { argument, .. } => !argument.contains('.'),
         };
-        let needs_schema = self.schema != DEFAULT_SCHEMA && self.parse().is_ok_and(|query| query.tables.iter().any(is_unqualified));
+        let needs_schema =
+            self.schema != DEFAULT_SCHEMA && self.parse().is_ok_and(|query| query.tables.iter().any(is_unqualified));
         let schema = needs_schema.then(|| format!("USE {};\n", quote_identifier(&self.schema)));
         schema.into_iter().chain(self.settings.iter().map(|(key, value)| format!("SET {key} = {value};\n"))).collect()
     }
 }
 
-pub(crate) fn option_clauses(partition_by: &[String], comment: Option<&str>, properties: &BTreeMap<String, String>) -> String {
+pub(crate) fn option_clauses(
+    partition_by: &[String],
+    comment: Option<&str>,
+    properties: &BTreeMap<String, String>,
+) -> String {
     let mut clauses = String::new();
     if !partition_by.is_empty() {
-        clauses += &format!("\nPARTITIONED BY ({})", partition_by.iter().map(|column| quote_identifier(column)).join(", "));
+        clauses +=
+            &format!("\nPARTITIONED BY ({})", partition_by.iter().map(|column| quote_identifier(column)).join(", "));
     }
     if let Some(comment) = comment {
         clauses += &format!("\nCOMMENT {}", quote_string(comment));

@@ -33,7 +33,12 @@ fn schema(view: &Metadata) -> Result<SchemaRef> {
 }
 
 /// Stores rows that still have their verdicts, and gives the name for the view's state to hold.
-pub(super) async fn store(lake: &Lake, view: &Metadata, constraints: &[Constraint], mut rows: BatchCoalescer) -> Result<String> {
+pub(super) async fn store(
+    lake: &Lake,
+    view: &Metadata,
+    constraints: &[Constraint],
+    mut rows: BatchCoalescer,
+) -> Result<String> {
     let (schema, name) = (schema(view)?, uuid::Uuid::new_v4().to_string());
     let (table, mut metadata) = (lake.table(folder(&view.id).join(name.as_str())), Metadata::new(lake.now_ms()));
     let fields = schema.fields().iter().map(|field| mlv_delta::Field::from_arrow(field.name(), field.data_type()));
@@ -69,12 +74,21 @@ pub(crate) async fn remove(lake: &Lake, table_id: &str, name: Option<&str>) -> R
 
 pub(crate) async fn provider(job: &Job, view: &LakeView) -> Result<Arc<dyn TableProvider>> {
     let metadata = &view.snapshot.metadata;
-    let Some(name) = &view.state.dropped else { return Ok(mlv_spark::memory_table(RecordBatch::new_empty(schema(metadata)?))) };
+    let Some(name) = &view.state.dropped else {
+        return Ok(mlv_spark::memory_table(RecordBatch::new_empty(schema(metadata)?)));
+    };
     if view.state.rows_dropped > MAX_KEPT_ROWS {
-        job.notice(format!("{} dropped {} rows, and keeps {MAX_KEPT_ROWS} of them.", view.name, view.state.rows_dropped));
+        job.notice(format!(
+            "{} dropped {} rows, and keeps {MAX_KEPT_ROWS} of them.",
+            view.name, view.state.rows_dropped
+        ));
     }
     match job.lake.table(folder(&metadata.id).join(name.as_str())).load(None).await? {
         Some(snapshot) => Ok(Arc::new(DeltaScan(snapshot))),
-        None => bail!("MLV_DROPPED_ROWS_MISSING", "The rows that {0} dropped are not in this lake. Run REFRESH MATERIALIZED LAKE VIEW {0} FULL.", view.name),
+        None => bail!(
+            "MLV_DROPPED_ROWS_MISSING",
+            "The rows that {0} dropped are not in this lake. Run REFRESH MATERIALIZED LAKE VIEW {0} FULL.",
+            view.name
+        ),
     }
 }

@@ -30,7 +30,11 @@ fn mentions(job: &Job, query: &StoredQuery) -> Vec<TableName> {
         Reference::Table(name) => Some(name),
         Reference::Function { name, argument } => parse_name(&argument).ok().filter(|_| name == DROPPED_ROWS),
     };
-    let names = parsed.tables.into_iter().filter_map(name).filter_map(|name| TableName::resolve(&name, &job.lake.name, &context).ok());
+    let names = parsed
+        .tables
+        .into_iter()
+        .filter_map(name)
+        .filter_map(|name| TableName::resolve(&name, &job.lake.name, &context).ok());
     names.unique().collect()
 }
 
@@ -42,7 +46,9 @@ impl Graph {
     pub async fn of_schema(job: &Job, schema: Option<&str>) -> Result<Self> {
         let mut graph = Self::default();
         for (name, object) in job.pins.all(schema).await? {
-            let view = object.and_then(|object| if let Object::Table(snapshot) = object { LakeView::of(&name, &snapshot) } else { Ok(None) });
+            let view = object.and_then(|object| {
+                if let Object::Table(snapshot) = object { LakeView::of(&name, &snapshot) } else { Ok(None) }
+            });
             match view {
                 Ok(Some(view)) => graph.add(job, view).await,
                 Ok(None) => {}
@@ -54,7 +60,8 @@ impl Graph {
 
     /// Also pins the view's sources.
     pub async fn add(&mut self, job: &Job, view: LakeView) {
-        let (mut pending, mut seen, mut sources) = (mentions(job, &view.definition.query), BTreeSet::new(), BTreeMap::new());
+        let (mut pending, mut seen, mut sources) =
+            (mentions(job, &view.definition.query), BTreeSet::new(), BTreeMap::new());
         while let Some(name) = pending.pop() {
             if !seen.insert(name.clone()) {
                 continue;
@@ -90,8 +97,10 @@ impl Graph {
 
     /// Upstream first. Views on a cycle, which only racing writers or another tool can make, come last.
     pub fn order(&self) -> Vec<&TableName> {
-        let mut waiting: HashMap<&TableName, usize> = self.views.keys().map(|name| (name, self.parents(name).count())).collect();
-        let children = self.views.keys().flat_map(|name| self.parents(name).map(move |parent| (parent, name))).into_group_map();
+        let mut waiting: HashMap<&TableName, usize> =
+            self.views.keys().map(|name| (name, self.parents(name).count())).collect();
+        let children =
+            self.views.keys().flat_map(|name| self.parents(name).map(move |parent| (parent, name))).into_group_map();
         let mut order = self.views.keys().filter(|name| waiting[name] == 0).collect_vec();
         let mut next = 0;
         while let Some(name) = order.get(next) {
@@ -111,14 +120,23 @@ pub(crate) async fn check_acyclic(job: &Job, name: &TableName, query: &StoredQue
 }
 
 /// Refuses to give `name` this query if it would then read itself, once `vacated` is gone.
-pub(crate) async fn check_acyclic_without(job: &Job, name: &TableName, query: &StoredQuery, vacated: &TableName) -> Result<()> {
+pub(crate) async fn check_acyclic_without(
+    job: &Job,
+    name: &TableName,
+    query: &StoredQuery,
+    vacated: &TableName,
+) -> Result<()> {
     let mut reader_of: HashMap<TableName, TableName> = HashMap::new();
     let mut pending = VecDeque::from([(name.clone(), query.clone())]);
     while let Some((reader, query)) = pending.pop_front() {
         for source in mentions(job, &query) {
             if source == *name {
                 let path = std::iter::successors(Some(&reader), |step| reader_of.get(step)).collect_vec();
-                bail!("MLV_CYCLE", "{name} would depend on itself: {} reads {name}.", path.iter().rev().join(" reads "));
+                bail!(
+                    "MLV_CYCLE",
+                    "{name} would depend on itself: {} reads {name}.",
+                    path.iter().rev().join(" reads ")
+                );
             }
             if source != *vacated && !reader_of.contains_key(&source) {
                 reader_of.insert(source.clone(), reader.clone());

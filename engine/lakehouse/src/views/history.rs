@@ -35,7 +35,14 @@ impl Recorder {
         lake.ensure_exists().await?;
         // A browser's clock moves in whole milliseconds, and several runs can start in one.
         let path = record_path(&[RUNS], &record_name(lake.unique_micros(), &id));
-        let run = Run { id, trigger, status: Status::InProgress, started_at: job.started_ms(), duration_ms: 0, views: Vec::new() };
+        let run = Run {
+            id,
+            trigger,
+            status: Status::InProgress,
+            started_at: job.started_ms(),
+            duration_ms: 0,
+            views: Vec::new(),
+        };
         let _lease = lake.try_lease(&lease_name(&run)).await?;
         lake.write_record(&path, &run).await?;
         let order: Vec<String> = views.iter().map(TableName::to_string).collect();
@@ -68,7 +75,9 @@ impl Recorder {
         report.duration_ms = job.lake.elapsed_ms(report.started_at);
         match failure {
             Some(error) if error.is(Error::CANCELED) => report.status = Status::Canceled,
-            Some(error) => (report.status, report.error) = (Status::Failed, Some(Diagnostic { span: None, ..*error.0.clone() })),
+            Some(error) => {
+                (report.status, report.error) = (Status::Failed, Some(Diagnostic { span: None, ..*error.0.clone() }))
+            }
             None => {}
         }
         report
@@ -84,7 +93,8 @@ impl Recorder {
         let run = &mut self.run;
         run.views.sort_by_cached_key(|report| self.order.iter().position(|name| *name == report.view));
         let occurs = |status: &Status| run.views.iter().any(|view| view.status == *status);
-        run.status = [Status::Failed, Status::Canceled, Status::Skipped].into_iter().find(occurs).unwrap_or(Status::Completed);
+        run.status =
+            [Status::Failed, Status::Canceled, Status::Skipped].into_iter().find(occurs).unwrap_or(Status::Completed);
         run.duration_ms = job.lake.elapsed_ms(run.started_at);
         if let Err(error) = futures::try_join!(job.lake.write_record(&self.path, &self.run), forget_old(&job.lake)) {
             job.notice(format!("The run's history was not stored. {}", error.0.message));

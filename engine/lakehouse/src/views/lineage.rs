@@ -14,7 +14,8 @@ const RECENT_RUNS: usize = 200;
 pub(crate) async fn lineage(job: &Job) -> Result<Lineage> {
     let graph = Graph::of_lake(job).await?;
     let runs = history::newest(&job.lake, RECENT_RUNS).await?;
-    let sources = graph.views.values().flat_map(|node| &node.sources).filter(|(name, _)| !graph.views.contains_key(name));
+    let sources =
+        graph.views.values().flat_map(|node| &node.sources).filter(|(name, _)| !graph.views.contains_key(name));
     let sources: BTreeMap<&TableName, &ObjectKind> = sources.collect();
     let mut nodes = Vec::new();
     for (name, kind) in sources {
@@ -24,7 +25,16 @@ pub(crate) async fn lineage(job: &Job) -> Result<Lineage> {
             Err(error) => (None, Some(error.0.message)),
         };
         let name = name.to_string();
-        nodes.push(LineageNode { name, kind: *kind, sources: Vec::new(), rows, rows_dropped: 0, stale: false, problem, last_run: None });
+        nodes.push(LineageNode {
+            name,
+            kind: *kind,
+            sources: Vec::new(),
+            rows,
+            rows_dropped: 0,
+            stale: false,
+            problem,
+            last_run: None,
+        });
     }
     let mut stale_views = HashSet::new();
     for name in graph.order() {

@@ -54,7 +54,8 @@ async fn select(job: &Job, scope: &RefreshScope) -> Result<(Graph, String)> {
                 let view = LakeView::require(job, &job.qualify(name)?).await.map_err(|error| error.at(name.span))?;
                 graph.add(job, view).await;
             }
-            let scope = format!(" {}{}", graph.views.keys().join(", "), if *with_upstream { " WITH UPSTREAM" } else { "" });
+            let scope =
+                format!(" {}{}", graph.views.keys().join(", "), if *with_upstream { " WITH UPSTREAM" } else { "" });
             if *with_upstream {
                 graph.add_upstream(job).await?;
             }
@@ -133,7 +134,9 @@ async fn bring_up_to_date(job: &Job, pinned: &LakeView, full: bool, report: &mut
     let stored = view.snapshot.schema.logical.fields().iter().map(|field| (field.name(), field.data_type().clone()));
     if !stored.eq(recipe.columns.iter().map(|column| (&column.name, column.ty.to_arrow()))) {
         set_columns(job, &mut target.metadata, fields_of(&recipe.columns)?)?;
-        job.notice(format!("The columns of {name} changed with its sources. Fabric may fail such a refresh with MLV_SCHEMA_MISMATCH."));
+        job.notice(format!(
+            "The columns of {name} changed with its sources. Fabric may fail such a refresh with MLV_SCHEMA_MISMATCH."
+        ));
     }
     recipe.fill(job, target, OPERATION, report).await
 }

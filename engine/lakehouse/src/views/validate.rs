@@ -37,6 +37,11 @@ pub(crate) async fn validate(job: &Job, written: Name) -> Result<Outcome> {
         .column("example", |(_, broken)| broken.1.clone())
         .finish()?;
     let would_fail = results.iter().any(|(constraint, broken)| !constraint.drops && broken.0 > 0);
-    let message = format!("Checked {}: a refresh of {} would {}", counted(tally.rows_seen, "row"), view.name, if would_fail { "fail" } else { "succeed" });
+    let message = format!(
+        "Checked {}: a refresh of {} would {}",
+        counted(tally.rows_seen, "row"),
+        view.name,
+        if would_fail { "fail" } else { "succeed" }
+    );
     Ok(Outcome { message: Some(message), ..rows.into() })
 }

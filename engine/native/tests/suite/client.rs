@@ -50,7 +50,10 @@ pub trait Client {
     /// Copies a folder's files to the same places under `Files/`.
     fn put_folder(&mut self, folder: &Path) {
         for file in crate::files_under(folder) {
-            self.put(&format!("Files/{}", file.strip_prefix(folder).unwrap().display()), &std::fs::read(&file).unwrap());
+            self.put(
+                &format!("Files/{}", file.strip_prefix(folder).unwrap().display()),
+                &std::fs::read(&file).unwrap(),
+            );
         }
     }
 }
@@ -92,7 +95,8 @@ impl Client for Native {
         let events = Arc::new(Mutex::new(Vec::new()));
         let (engine, bytes, heard) = (self.engine.clone(), bytes.to_vec(), events.clone());
         let listener = Arc::new(move |event| heard.lock().unwrap().push(event));
-        let response = RUNTIME.block_on(RUNTIME.spawn(async move { engine.handle(request, bytes.into(), listener).await }));
+        let response =
+            RUNTIME.block_on(RUNTIME.spawn(async move { engine.handle(request, bytes.into(), listener).await }));
         (response.unwrap(), std::mem::take(&mut events.lock().unwrap()))
     }
 
@@ -132,7 +136,10 @@ impl Chromium {
 impl Client for Chromium {
     fn request(&mut self, request: Request, bytes: &[u8]) -> (Response, Vec<Event>) {
         let mut answer = self.ask(json!({ "request": request, "bytes": bytes }));
-        (serde_json::from_value(answer["response"].take()).unwrap(), serde_json::from_value(answer["events"].take()).unwrap())
+        (
+            serde_json::from_value(answer["response"].take()).unwrap(),
+            serde_json::from_value(answer["events"].take()).unwrap(),
+        )
     }
 
     fn reset(&mut self) {

@@ -8,7 +8,8 @@ use std::thread;
 fn at_once(client: &Native, scripts: &[&str]) -> Vec<Option<String>> {
     let sessions: Vec<_> = scripts.iter().map(|text| (client.sibling(|_| {}), *text)).collect();
     thread::scope(|scope| {
-        let threads: Vec<_> = sessions.into_iter().map(|(mut session, text)| scope.spawn(move || session.run(text).error)).collect();
+        let threads: Vec<_> =
+            sessions.into_iter().map(|(mut session, text)| scope.spawn(move || session.run(text).error)).collect();
         threads.into_iter().map(|thread| thread.join().unwrap().map(|error| error.class)).collect()
     })
 }
@@ -26,7 +27,10 @@ fn racing_loads_take_each_file_once() {
 #[test]
 fn one_of_racing_creates_wins() {
     let mut client = Native::new();
-    let errors = at_once(&client, &["CREATE TABLE t AS SELECT 1 AS id", "CREATE VIEW t AS SELECT 1 AS id", "CREATE TABLE t AS SELECT 1 AS id"]);
+    let errors = at_once(
+        &client,
+        &["CREATE TABLE t AS SELECT 1 AS id", "CREATE VIEW t AS SELECT 1 AS id", "CREATE TABLE t AS SELECT 1 AS id"],
+    );
     assert_eq!(errors.iter().filter(|error| error.is_none()).count(), 1, "{errors:?}");
     assert_eq!(client.value("SELECT count(*) FROM t"), "1");
 }
@@ -46,7 +50,8 @@ fn an_insert_that_races_a_rename_either_fails_or_moves_with_the_table() {
 #[test]
 fn readers_see_no_gap_while_a_view_is_replaced() {
     let mut client = Native::new();
-    let replace = |n: usize| format!("CREATE OR REPLACE MATERIALIZED LAKE VIEW v AS SELECT id AS c{n} FROM range(100);");
+    let replace =
+        |n: usize| format!("CREATE OR REPLACE MATERIALIZED LAKE VIEW v AS SELECT id AS c{n} FROM range(100);");
     client.rows(&replace(0));
     let mut writer = client.sibling(|_| {});
     let writing = thread::spawn(move || writer.rows(&(1..15).map(replace).collect::<String>()));
@@ -67,12 +72,15 @@ fn an_overlapping_run_skips_and_a_canceled_one_keeps_the_old_rows() {
     );
     let (engine, (started, has_started)) = (client.engine.clone(), mpsc::channel());
     let listener = Arc::new(move |event| _ = matches!(event, Event::Progress { .. }).then(|| started.send(())));
-    let endless = RUNTIME.spawn(async move { engine.handle(script("REFRESH MATERIALIZED LAKE VIEWS"), Default::default(), listener).await });
+    let endless = RUNTIME.spawn(async move {
+        engine.handle(script("REFRESH MATERIALIZED LAKE VIEWS"), Default::default(), listener).await
+    });
     has_started.recv().unwrap();
 
     let mut other = client.sibling(|_| {});
     assert_eq!(other.value("SELECT status FROM sys.runs LIMIT 1"), "InProgress");
-    let statuses: Vec<_> = other.rows("REFRESH MATERIALIZED LAKE VIEWS").into_iter().map(|row| row[1].clone().unwrap()).collect();
+    let statuses: Vec<_> =
+        other.rows("REFRESH MATERIALIZED LAKE VIEWS").into_iter().map(|row| row[1].clone().unwrap()).collect();
     assert_eq!(statuses, ["Skipped", "Skipped"]);
 
     client.request(Request::Cancel, &[]);
@@ -80,7 +88,9 @@ fn an_overlapping_run_skips_and_a_canceled_one_keeps_the_old_rows() {
     assert_eq!(outcome.error.unwrap().class, "CANCELED");
     assert_eq!(client.value("SELECT count(*) FROM v"), "3");
     assert_eq!(client.value("SELECT count(*) FROM sys.runs WHERE status = 'Canceled'"), "1");
-    let data_files = crate::files_under(&client.lake().join("Tables/dbo/v")).into_iter().filter(|file| file.extension().unwrap() == "parquet");
+    let data_files = crate::files_under(&client.lake().join("Tables/dbo/v"))
+        .into_iter()
+        .filter(|file| file.extension().unwrap() == "parquet");
     assert_eq!(data_files.count(), 1);
 }
 

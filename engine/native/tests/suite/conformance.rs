@@ -38,8 +38,10 @@ fn check(client: &mut dyn Client, setup: Option<&Path>, cases: &Path, required: 
     if let Some(setup) = setup {
         client.rows(&std::fs::read_to_string(setup).unwrap());
     }
-    let cases: Vec<Value> = std::fs::read_to_string(cases).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    let describe = |case: &Value| Some(format!("{}: {}\n  {}", case["id"], case["sql"].as_str()?, difference(client, case)?));
+    let cases: Vec<Value> =
+        std::fs::read_to_string(cases).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let describe =
+        |case: &Value| Some(format!("{}: {}\n  {}", case["id"], case["sql"].as_str()?, difference(client, case)?));
     let failures: Vec<String> = cases.iter().filter_map(describe).collect();
     let passed = cases.len() - failures.len();
     println!("{}\n{passed} of {} cases match Spark", failures.join("\n"), cases.len());
@@ -49,7 +51,9 @@ fn check(client: &mut dyn Client, setup: Option<&Path>, cases: &Path, required: 
 fn difference(client: &mut dyn Client, case: &Value) -> Option<String> {
     let outcome = client.run(case["sql"].as_str().unwrap());
     match (case["error"].as_str(), &outcome.error) {
-        (Some(expected), Some(error)) => return (!is_same_class(expected, &error.class)).then(|| format!("CLASS {expected}, got {error}")),
+        (Some(expected), Some(error)) => {
+            return (!is_same_class(expected, &error.class)).then(|| format!("CLASS {expected}, got {error}"));
+        }
         (Some(expected), None) => return Some(format!("ACCEPTED, although Spark gives {expected}")),
         (None, Some(error)) => return Some(format!("REFUSED: {error}")),
         (None, None) => {}
@@ -59,12 +63,14 @@ fn difference(client: &mut dyn Client, case: &Value) -> Option<String> {
     if let Some((expected, got)) = first_difference(&columns, &result.columns) {
         return Some(format!("WRONG column: expected {expected:?}, got {got:?}"));
     }
-    let (mut expected, mut rows) = (serde_json::from_value::<Vec<Row>>(case["rows"].clone()).unwrap(), result.rows.clone());
+    let (mut expected, mut rows) =
+        (serde_json::from_value::<Vec<Row>>(case["rows"].clone()).unwrap(), result.rows.clone());
     if case["ordered"] != true {
         expected.sort();
         rows.sort();
     }
-    first_difference(&expected, &rows).map(|(expected, got)| format!("WRONG row: expected {expected:?}\n                  got {got:?}"))
+    first_difference(&expected, &rows)
+        .map(|(expected, got)| format!("WRONG row: expected {expected:?}\n                  got {got:?}"))
 }
 
 fn first_difference<'a, T: PartialEq>(expected: &'a [T], got: &'a [T]) -> Option<(Option<&'a T>, Option<&'a T>)> {

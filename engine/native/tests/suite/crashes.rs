@@ -24,11 +24,16 @@ fn prepared() -> Native {
 fn contents(client: &mut Native) -> Vec<String> {
     client.reopen();
     let queries = ["SHOW TABLES"].into_iter().map(String::from).chain(
-        ["t", "v", "p", "moved", "dropped_rows('v')", "dropped_rows('moved')"].map(|source| format!("SELECT * FROM {source} ORDER BY ALL")),
+        ["t", "v", "p", "moved", "dropped_rows('v')", "dropped_rows('moved')"]
+            .map(|source| format!("SELECT * FROM {source} ORDER BY ALL")),
     );
     let read = |query: String| {
         let outcome = client.run(&query);
-        format!("{query}: {:?} {:?}", outcome.result_sets().next().map(|result| &result.rows), outcome.error.as_ref().map(|error| &error.class))
+        format!(
+            "{query}: {:?} {:?}",
+            outcome.result_sets().next().map(|result| &result.rows),
+            outcome.error.as_ref().map(|error| &error.class)
+        )
     };
     queries.map(read).collect()
 }
@@ -41,7 +46,9 @@ fn survives_a_crash_anywhere(statement: &str) {
     assert_ne!(before, after);
     for writes in 0.. {
         let (mut client, writes_left) = (prepared(), Arc::new(AtomicIsize::new(writes)));
-        let mut doomed = client.sibling(|world| world.store = Arc::new(FaultyStore { inner: world.store.clone(), writes_left: writes_left.clone() }));
+        let mut doomed = client.sibling(|world| {
+            world.store = Arc::new(FaultyStore { inner: world.store.clone(), writes_left: writes_left.clone() })
+        });
         let has_succeeded = doomed.run(statement).error.is_none();
         let found = contents(&mut client);
         if found == before && !has_succeeded {

@@ -15,7 +15,7 @@ fn long_statements_run(client: &mut dyn Client) {
     let terms = joined(5000, " OR ", |n| format!("id = {}", n * 2));
     assert_eq!(client.value(&format!("SELECT count(*) FROM t WHERE {terms}")), "5000");
     let pairs = joined(5000, " OR ", |n| format!("(id > {n} AND id % 7 = 9 - {n})"));
-    assert_eq!(client.value(&format!("SELECT count(*) FROM t WHERE id < 70 AND ({pairs})")), "60");
+    assert_eq!(client.value(&format!("SELECT count(*) FROM t WHERE id < 70 AND ({pairs})")), "63");
     let columns = joined(1000, ", ", |n| format!("id + {n} AS c{n}"));
     client.rows(&format!("CREATE MATERIALIZED LAKE VIEW wide AS SELECT {columns} FROM t WHERE id < 10"));
     assert_eq!(client.rows("SELECT * FROM wide ORDER BY c0")[9][999].as_deref(), Some("1008"));
@@ -25,7 +25,8 @@ fn long_statements_run(client: &mut dyn Client) {
     assert_eq!(client.value(&format!("SELECT {} FROM t WHERE id = 1", joined(2000, " + ", |_| "id".into()))), "2000");
     let cases = joined(2000, " ", |n| format!("WHEN id = {n} THEN 'v{n}'"));
     assert_eq!(client.value(&format!("SELECT CASE {cases} END FROM t WHERE id = 1999")), "v1999");
-    let nested = (0..90).fold("SELECT id FROM t".to_owned(), |inner, _| format!("SELECT id + 1 AS id FROM ({inner}) WHERE id >= 0"));
+    let nested = (0..90)
+        .fold("SELECT id FROM t".to_owned(), |inner, _| format!("SELECT id + 1 AS id FROM ({inner}) WHERE id >= 0"));
     assert_eq!(client.value(&format!("SELECT min(id) FROM ({nested})")), "90");
     assert_eq!(client.value(&format!("SELECT {}id{} FROM t WHERE id = 3", "abs(".repeat(90), ")".repeat(90))), "3");
 }
@@ -39,12 +40,20 @@ fn excess_is_refused_and_the_engine_lives(client: &mut dyn Client) {
         format!("SELECT array(1){}", "[0]".repeat(deep)),
         format!("SELECT CAST(NULL AS {}INT{})", "ARRAY<".repeat(deep), " >".repeat(deep)),
         format!("{}SELECT 1{}", "SELECT * FROM (".repeat(deep), ")".repeat(deep)),
-        format!("WITH c0 AS (SELECT 1 AS a), {} SELECT * FROM c60", joined(60, ", ", |n| format!("c{} AS (SELECT * FROM c{n} UNION ALL SELECT * FROM c{n})", n + 1))),
+        format!(
+            "WITH c0 AS (SELECT 1 AS a), {} SELECT * FROM c60",
+            joined(60, ", ", |n| format!("c{} AS (SELECT * FROM c{n} UNION ALL SELECT * FROM c{n})", n + 1))
+        ),
     ];
     for query in too_deep {
         assert_eq!(client.error(&query).class, "MLV_NESTING_LIMIT", "{query:.60}");
     }
-    for call in ["sequence(1, 2000000000)", "repeat('ab', 2000000000)", "array_repeat(1, 2000000000)", "lpad('a', 2000000000, 'b')"] {
+    for call in [
+        "sequence(1, 2000000000)",
+        "repeat('ab', 2000000000)",
+        "array_repeat(1, 2000000000)",
+        "lpad('a', 2000000000, 'b')",
+    ] {
         assert_eq!(client.error(&format!("SELECT {call}")).class, "MLV_VALUE_TOO_LARGE", "{call}");
     }
     assert_eq!(client.value("SELECT 1"), "1");

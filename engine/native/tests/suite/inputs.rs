@@ -22,21 +22,27 @@ fn a_file_loads_right_or_names_the_cause(client: &mut dyn Client) {
             Some(error) => {
                 let (text, mentions) = (error.to_string().to_lowercase(), expected["error_mentions"].as_array());
                 let is_empty = client.run("SELECT * FROM t").result_sets().all(|result| result.rows.is_empty());
-                is_empty && mentions.is_some_and(|mentions| mentions.iter().all(|word| text.contains(word.as_str().unwrap())))
+                is_empty
+                    && mentions
+                        .is_some_and(|mentions| mentions.iter().all(|word| text.contains(word.as_str().unwrap())))
             }
             None => {
                 let result = outcome.result_sets().last().unwrap();
                 let names: Vec<_> = result.columns.iter().map(|column| column.name.as_str()).collect();
-                expected["columns"] == Value::from(names) && serde_json::from_value::<Vec<Row>>(expected["rows"].clone()).unwrap() == result.rows
+                expected["columns"] == Value::from(names)
+                    && serde_json::from_value::<Vec<Row>>(expected["rows"].clone()).unwrap() == result.rows
             }
         };
-        failures.extend((!is_right).then(|| format!("{}: {:?} {:?}", case.display(), outcome.error, outcome.result_sets().last())));
+        failures.extend(
+            (!is_right).then(|| format!("{}: {:?} {:?}", case.display(), outcome.error, outcome.result_sets().last())),
+        );
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
 /// mlv reads plain CSV and Parquet, and must refuse the rest by name.
 fn needs_another_reader(case: &std::path::Path, sql: &str) -> bool {
-    let is_compressed = crate::files_under(case).iter().any(|file| file.extension().is_some_and(|extension| extension == "gz"));
+    let is_compressed =
+        crate::files_under(case).iter().any(|file| file.extension().is_some_and(|extension| extension == "gz"));
     is_compressed || !(sql.contains("FILEFORMAT = CSV") || sql.contains("FILEFORMAT = PARQUET"))
 }

@@ -29,7 +29,8 @@ fn shared(folder: &str) -> Option<PathBuf> {
     }
     assert!(std::env::var_os("CI").is_none(), "../shared/{folder} is required in CI");
     // Written past the test harness, which hides what a passing test prints.
-    std::io::Write::write_all(&mut std::io::stderr(), format!("skipped: ../shared/{folder} is absent\n").as_bytes()).unwrap();
+    std::io::Write::write_all(&mut std::io::stderr(), format!("skipped: ../shared/{folder} is absent\n").as_bytes())
+        .unwrap();
     None
 }
 
@@ -41,7 +42,8 @@ fn is_recording() -> bool {
 /// The files under a folder, at any depth, in order.
 fn files_under(folder: &Path) -> Vec<PathBuf> {
     let entries = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let mut files: Vec<_> = entries.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect();
+    let mut files: Vec<_> =
+        entries.flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect();
     files.sort();
     files
 }

@@ -14,11 +14,21 @@ fn skipping_files_never_changes_an_answer() {
         ("s", &["NULL", "''", "'a'", "'é'", "'zz'", "repeat('z', 100)"]),
         ("f", &["NULL", "double('nan')", "double('-inf')", "-0.0D", "0.0D", "1.5D"]),
         ("d", &["NULL", "-0.01", "0.10", "9999999999999999.99"]),
-        ("ts", &["NULL", "TIMESTAMP '0001-01-01 00:00:00'", "TIMESTAMP '2026-01-01 00:00:00.000999'", "TIMESTAMP '9999-12-31 23:59:59.999999'"]),
+        (
+            "ts",
+            &[
+                "NULL",
+                "TIMESTAMP '0001-01-01 00:00:00'",
+                "TIMESTAMP '2026-01-01 00:00:00.000999'",
+                "TIMESTAMP '9999-12-31 23:59:59.999999'",
+            ],
+        ),
         ("part", &["NULL", "'a/b'", "'x=1 %'", "'é'"]),
     ];
     let (mut client, mut random) = (Native::new(), Rng::with_seed(1));
-    client.rows("CREATE TABLE t (i INT, s STRING, f DOUBLE, d DECIMAL(18,2), ts TIMESTAMP, part STRING) PARTITIONED BY (part)");
+    client.rows(
+        "CREATE TABLE t (i INT, s STRING, f DOUBLE, d DECIMAL(18,2), ts TIMESTAMP, part STRING) PARTITIONED BY (part)",
+    );
     for _ in 0..14 {
         let mut row = || format!("({})", columns.map(|(_, values)| pick(&mut random, values)).join(", "));
         client.rows(&format!("INSERT INTO t VALUES {}, {}", row(), row()));
@@ -28,11 +38,19 @@ fn skipping_files_never_changes_an_answer() {
         let joiner = pick(&mut random, &["AND", "OR", "AND NOT"]);
         let mut term = || {
             let (column, values) = columns[random.usize(..columns.len())];
-            format!("({column} {} {})", pick(&mut random, &["=", "<", "<=", ">", ">=", "<>", "<=>"]), pick(&mut random, values))
+            format!(
+                "({column} {} {})",
+                pick(&mut random, &["=", "<", "<=", ">", ">=", "<>", "<=>"]),
+                pick(&mut random, values)
+            )
         };
         let filter = format!("{} {joiner} {}", term(), term());
         // Inside an aggregate the condition reaches no scan.
-        assert_eq!(client.value(&format!("SELECT count(*) FROM t WHERE {filter}")), client.value(&format!("SELECT count_if({filter}) FROM t")), "{filter}");
+        assert_eq!(
+            client.value(&format!("SELECT count(*) FROM t WHERE {filter}")),
+            client.value(&format!("SELECT count_if({filter}) FROM t")),
+            "{filter}"
+        );
     }
 }
 
@@ -41,7 +59,8 @@ fn any_text_survives_a_csv_file() {
     let (mut client, mut random) = (Native::new(), Rng::with_seed(2));
     let pieces = ["a", "é", "😀", " ", ",", ";", "\t", "|", "\"", "\\", "\n", "\r\n", "#", "0"];
     for round in 0..24 {
-        let (separator, line_break) = (pick(&mut random, &[",", ";", "\t", "|"]), pick(&mut random, &["\n", "\r\n", "\r"]));
+        let (separator, line_break) =
+            (pick(&mut random, &[",", ";", "\t", "|"]), pick(&mut random, &["\n", "\r\n", "\r"]));
         // One file is large enough to be read in several pieces.
         let count = if round == 0 { 200_000 } else { random.usize(1..30) };
         let mut cell = || (0..random.usize(1..6)).map(|_| pick(&mut random, &pieces)).collect::<String>();
@@ -74,10 +93,19 @@ fn mangled_sql_is_never_a_fault() {
             0 => drop(words.remove(at)),
             1 => words.swap(at, other),
             2 => words[at] = words[other],
-            _ => words[at] = pick(&mut random, &["NULL ", "NULL,", "* ", "'é' ", "-1,", "(SELECT 1) ", "count(*) ", "'", "/*"]),
+            _ => {
+                words[at] =
+                    pick(&mut random, &["NULL ", "NULL,", "* ", "'é' ", "-1,", "(SELECT 1) ", "count(*) ", "'", "/*"])
+            }
         }
         let sql = words.concat();
-        faults.extend(client.run(&sql).error.filter(|error| error.class == "INTERNAL_ERROR").map(|error| format!("{sql}\n  {}", error.message)));
+        faults.extend(
+            client
+                .run(&sql)
+                .error
+                .filter(|error| error.class == "INTERNAL_ERROR")
+                .map(|error| format!("{sql}\n  {}", error.message)),
+        );
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }

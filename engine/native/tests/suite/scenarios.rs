@@ -39,12 +39,15 @@ fn replay(client: &mut dyn Client, step: &str) -> String {
     let text = input.join("\n");
     let (response, events) = client.request(script(&text), &[]);
     let Response::Sql(outcome) = response else { panic!("{text}\ngave {response:?}") };
-    output.extend(events.iter().filter_map(|event| if let Event::Notice { message } = event { Some(format!("notice: {message}")) } else { None }));
+    output.extend(events.iter().filter_map(|event| {
+        if let Event::Notice { message } = event { Some(format!("notice: {message}")) } else { None }
+    }));
     for statement in &outcome.statements {
         output.extend(statement.result.iter().flat_map(table).chain(statement.message.clone()));
     }
     output.extend(outcome.error.iter().flat_map(|error| describe(error, &text)));
-    let output = output.iter().flat_map(|text| text.split('\n')).map(|line| format!("{EXPECTED} {line}").trim_end().to_owned());
+    let output =
+        output.iter().flat_map(|text| text.split('\n')).map(|line| format!("{EXPECTED} {line}").trim_end().to_owned());
     input.into_iter().map(str::to_owned).chain(output).collect::<Vec<_>>().join("\n")
 }
 
@@ -55,7 +58,8 @@ fn obey(client: &mut dyn Client, directive: &str) -> Vec<String> {
         ["lineage"] => {
             let (Response::Lineage(lineage), _) = client.request(Request::Lineage, &[]) else { panic!("no lineage") };
             let line = |node: &mlv_api::LineageNode| {
-                let (stale, problem) = (if node.stale { ", stale" } else { "" }, node.problem.as_deref().unwrap_or_default());
+                let (stale, problem) =
+                    (if node.stale { ", stale" } else { "" }, node.problem.as_deref().unwrap_or_default());
                 format!("{} ({}{stale}) reads [{}] {problem}", node.name, node.kind.label(), node.sources.join(", "))
             };
             return lineage.nodes.iter().map(line).collect();
@@ -66,7 +70,8 @@ fn obey(client: &mut dyn Client, directive: &str) -> Vec<String> {
 }
 
 fn table(result: &ResultSet) -> Vec<String> {
-    let header = result.columns.iter().map(|column| format!("{}: {}", column.name, column.type_name)).collect::<Vec<_>>();
+    let header =
+        result.columns.iter().map(|column| format!("{}: {}", column.name, column.type_name)).collect::<Vec<_>>();
     let cell = |(cell, column): (&Option<String>, &mlv_api::Column)| match cell.as_deref() {
         _ if MASKED_COLUMNS.contains(&column.name.as_str()) => "*".to_owned(),
         Some("") => "''".to_owned(),
@@ -79,5 +84,8 @@ fn table(result: &ResultSet) -> Vec<String> {
 fn describe(error: &Diagnostic, text: &str) -> Vec<String> {
     let (span, _) = error.span.zip(error.location).unwrap_or_else(|| panic!("{error:?} has no place"));
     let underlined = text[span.start..span.end].lines().next().unwrap_or_default();
-    [format!("error {} at «{underlined}»", error.class), error.message.clone()].into_iter().chain(error.help.clone()).collect()
+    [format!("error {} at «{underlined}»", error.class), error.message.clone()]
+        .into_iter()
+        .chain(error.help.clone())
+        .collect()
 }

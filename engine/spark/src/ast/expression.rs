@@ -24,14 +24,29 @@ pub enum ExprKind {
     And(Vec<Expr>),
     Or(Vec<Expr>),
     Not(Box<Expr>),
-    IsNull { value: Box<Expr>, negated: bool },
-    Between { value: Box<Expr>, low: Box<Expr>, high: Box<Expr> },
+    IsNull {
+        value: Box<Expr>,
+        negated: bool,
+    },
+    Between {
+        value: Box<Expr>,
+        low: Box<Expr>,
+        high: Box<Expr>,
+    },
     InList(Box<Expr>, Vec<Expr>),
     InQuery(Box<Expr>, Box<Query>),
     Exists(Box<Query>),
     Subquery(Box<Query>),
-    Case { operand: Option<Box<Expr>>, branches: Vec<(Expr, Expr)>, otherwise: Option<Box<Expr>> },
-    Cast { value: Box<Expr>, to: Type, is_try: bool },
+    Case {
+        operand: Option<Box<Expr>>,
+        branches: Vec<(Expr, Expr)>,
+        otherwise: Option<Box<Expr>>,
+    },
+    Cast {
+        value: Box<Expr>,
+        to: Type,
+        is_try: bool,
+    },
     Call(Box<Call>),
     Lambda(Vec<String>, Box<Expr>),
     /// `(a, b)`.

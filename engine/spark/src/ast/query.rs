@@ -166,7 +166,8 @@ pub struct Unpivot {
 impl Select {
     /// `SELECT * FROM` one table.
     pub fn all_of(kind: TableKind, alias: Option<Alias>, span: Span) -> Self {
-        let items = vec![SelectItem { expr: Expr { kind: super::ExprKind::Star(Vec::new()), span }, aliases: Vec::new() }];
+        let items =
+            vec![SelectItem { expr: Expr { kind: super::ExprKind::Star(Vec::new()), span }, aliases: Vec::new() }];
         let first = TableFactor { kind, alias, sample: None, span };
         Self { items, from: Some(Relation { first, steps: Vec::new() }), ..Self::default() }
     }
@@ -174,6 +175,14 @@ impl Select {
 
 impl Query {
     pub fn of(body: QueryBody, span: Span) -> Self {
-        Self { ctes: Vec::new(), body, order_by: Vec::new(), distribute_by: Vec::new(), limit: None, offset: None, span }
+        Self {
+            ctes: Vec::new(),
+            body,
+            order_by: Vec::new(),
+            distribute_by: Vec::new(),
+            limit: None,
+            offset: None,
+            span,
+        }
     }
 }

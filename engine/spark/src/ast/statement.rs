@@ -11,19 +11,26 @@ pub struct ParsedQuery {
     pub tables: Vec<Reference>,
     /// The first `:name` marker, which a stored definition cannot keep.
     pub parameter: Option<Span>,
+    /// The first `VERSION AS OF` or `TIMESTAMP AS OF`.
+    pub time_travel: Option<Span>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Reference {
     Table(Name),
     /// A call with one string, as in `dropped_rows('v')`. The name is in lower case.
-    Function { name: String, argument: String },
+    Function {
+        name: String,
+        argument: String,
+    },
 }
 
 impl Reference {
     pub fn of_call(call: &Call) -> Option<Self> {
         match &call.args[..] {
-            [Expr { kind: ExprKind::Literal(Literal::String(text)), .. }] => Some(Self::Function { name: call.function(), argument: text.clone() }),
+            [Expr { kind: ExprKind::Literal(Literal::String(text)), .. }] => {
+                Some(Self::Function { name: call.function(), argument: text.clone() })
+            }
             _ => None,
         }
     }
@@ -34,20 +41,42 @@ pub enum Statement {
     Query(ParsedQuery),
     Explain(ParsedQuery),
     DescribeQuery(ParsedQuery),
-    Describe { name: Name, extended: bool },
+    Describe {
+        name: Name,
+        extended: bool,
+    },
     DescribeFunction(Ident),
     Show(Show),
     Use(Name),
     /// `SET` lists, `SET key` shows, and `SET key = value` sets.
-    Set { key: Option<String>, value: Option<String> },
+    Set {
+        key: Option<String>,
+        value: Option<String>,
+    },
     Reset(Option<String>),
-    CreateSchema { name: Name, if_not_exists: bool, comment: Option<String> },
-    DropSchema { name: Name, if_exists: bool, cascade: bool },
+    CreateSchema {
+        name: Name,
+        if_not_exists: bool,
+        comment: Option<String>,
+    },
+    DropSchema {
+        name: Name,
+        if_exists: bool,
+        cascade: bool,
+    },
     CreateTable(CreateTable),
     CreateView(CreateView),
     CreateLakeView(CreateLakeView),
-    Drop { object: Object, name: Name, if_exists: bool },
-    Rename { object: Object, name: Name, to: Name },
+    Drop {
+        object: Object,
+        name: Name,
+        if_exists: bool,
+    },
+    Rename {
+        object: Object,
+        name: Name,
+        to: Name,
+    },
     Insert(Insert),
     CopyInto(CopyInto),
     Refresh(Refresh),

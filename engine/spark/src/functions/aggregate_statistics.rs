@@ -16,7 +16,12 @@ pub(super) const FUNCTIONS: &[Function] = &[
     def("stddev_samp stddev std stddev_pop", "x DOUBLE", "The sample or population standard deviation", statistic),
     def("skewness kurtosis", "x DOUBLE", "The skewness, or the excess kurtosis", statistic),
     def("covar_samp covar_pop corr", "x DOUBLE, y DOUBLE", "The covariance, or Pearson's correlation", statistic),
-    def("regr_slope regr_intercept regr_r2 regr_sxx regr_sxy regr_syy", "y DOUBLE, x DOUBLE", "Parts of the least-squares line", statistic),
+    def(
+        "regr_slope regr_intercept regr_r2 regr_sxx regr_sxy regr_syy",
+        "y DOUBLE, x DOUBLE",
+        "Parts of the least-squares line",
+        statistic,
+    ),
     def("regr_count", "y NUMERIC, x NUMERIC", "The rows where neither is NULL", |c| c.aggregate_as("count")),
     def("regr_avgx regr_avgy", "y NUMERIC, x NUMERIC", "The mean of x or y, where neither is NULL", |c| {
         let (wanted, other) = if c.name == "regr_avgx" { (1, 0) } else { (0, 1) };
@@ -29,7 +34,8 @@ fn statistic(c: &mut Call) -> Result<Typed> {
     if c.args.len() == 1 {
         c.args.push(c.args[0].copied()?);
     }
-    let function = AggregateUDF::new_from_impl(Statistic { name: c.name, signature: Signature::any(1, Volatility::Immutable) });
+    let function =
+        AggregateUDF::new_from_impl(Statistic { name: c.name, signature: Signature::any(1, Volatility::Immutable) });
     c.run_any(c.over(Arc::new(function), c.packed(), Type::Double))
 }
 
@@ -70,7 +76,8 @@ impl Moments {
         self.ab += da * (b - self.mean_b);
         self.m2 += da * (da - step);
         self.aaa = self.aaa - 3.0 * step * self.m2 + da * (da * da - step * step);
-        self.aaaa = self.aaaa - 4.0 * step * self.aaa - 6.0 * (step * step) * self.m2 + da * (da * (da * da) - step * (step * step));
+        self.aaaa = self.aaaa - 4.0 * step * self.aaa - 6.0 * (step * step) * self.m2
+            + da * (da * (da * da) - step * (step * step));
     }
 
     fn merge(self, other: Self) -> Self {
@@ -88,7 +95,10 @@ impl Moments {
             bb: self.bb + other.bb + db * db / n * weight,
             ab: self.ab + other.ab + da * db / n * weight,
             m2: self.m2 + other.m2 + da * step * weight,
-            aaa: self.aaa + other.aaa + step * step * da * weight * (n1 - n2) + 3.0 * step * (n1 * other.m2 - n2 * self.m2),
+            aaa: self.aaa
+                + other.aaa
+                + step * step * da * weight * (n1 - n2)
+                + 3.0 * step * (n1 * other.m2 - n2 * self.m2),
             aaaa: self.aaaa
                 + other.aaaa
                 + step * step * step * da * weight * (n1 * n1 - weight + n2 * n2)
@@ -137,7 +147,9 @@ impl AggregateUDFImpl for Statistic {
     }
 
     fn state_fields(&self, args: StateFieldsArgs) -> FusionResult<Vec<FieldRef>> {
-        Ok((0..Moments::FIELDS).map(|at| Field::new(format!("{}[{at}]", args.name), DataType::Float64, true).into()).collect())
+        Ok((0..Moments::FIELDS)
+            .map(|at| Field::new(format!("{}[{at}]", args.name), DataType::Float64, true).into())
+            .collect())
     }
 
     fn accumulator(&self, _: AccumulatorArgs) -> FusionResult<Box<dyn Accumulator>> {
@@ -154,7 +166,8 @@ impl Accumulator for Running {
 
     fn merge_batch(&mut self, states: &[ArrayRef]) -> FusionResult<()> {
         for row in 0..states[0].len() {
-            let [n, mean_a, mean_b, aa, bb, ab, aaa, aaaa, m2] = std::array::from_fn(|at| states[at].as_primitive::<Float64Type>().value(row));
+            let [n, mean_a, mean_b, aa, bb, ab, aaa, aaaa, m2] =
+                std::array::from_fn(|at| states[at].as_primitive::<Float64Type>().value(row));
             self.1 = self.1.merge(Moments { n, mean_a, mean_b, aa, bb, ab, aaa, aaaa, m2 });
         }
         Ok(())

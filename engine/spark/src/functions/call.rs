@@ -79,7 +79,13 @@ impl std::ops::Deref for Call<'_> {
 }
 
 impl Entry {
-    pub fn invoke<'a>(&self, site: &Site, given: Vec<Argument<'a>>, modifiers: Modifiers, binder: Option<&'a mut dyn Binder>) -> Result<Typed> {
+    pub fn invoke<'a>(
+        &self,
+        site: &Site,
+        given: Vec<Argument<'a>>,
+        modifiers: Modifiers,
+        binder: Option<&'a mut dyn Binder>,
+    ) -> Result<Typed> {
         let built = self.bind(site, given).and_then(|(args, lambdas)| {
             (self.function.build)(&mut Call { name: self.name, args, lambdas, modifiers, site: site.clone(), binder })
         });
@@ -135,17 +141,30 @@ impl Call<'_> {
     }
 
     pub fn mismatch(&self, index: usize, expected: &str) -> Error {
-        let message = format!("Argument {} of `{}` must be {expected}, but is {}.", index + 1, self.name, self.args[index].ty.sql());
+        let message = format!(
+            "Argument {} of `{}` must be {expected}, but is {}.",
+            index + 1,
+            self.name,
+            self.args[index].ty.sql()
+        );
         Error::new("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", message)
     }
 
     pub fn wrong_count(&self, expected: &str) -> Error {
-        Error::new("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", format!("`{}` takes {expected}, not {}.", self.name, self.args.len()))
+        Error::new(
+            "WRONG_NUM_ARGS.WITHOUT_SUGGESTION",
+            format!("`{}` takes {expected}, not {}.", self.name, self.args.len()),
+        )
     }
 
     pub fn require_orderable(&self, ty: &Type) -> Result<()> {
         if !ty.is_orderable() {
-            bail!("DATATYPE_MISMATCH.INVALID_ORDERING_TYPE", "`{}` cannot compare values of type {}.", self.name, ty.sql());
+            bail!(
+                "DATATYPE_MISMATCH.INVALID_ORDERING_TYPE",
+                "`{}` cannot compare values of type {}.",
+                self.name,
+                ty.sql()
+            );
         }
         Ok(())
     }
@@ -153,7 +172,12 @@ impl Call<'_> {
     pub fn constant(&self, index: usize) -> Result<ScalarValue> {
         match self.args[index].constant()? {
             Some(value) => Ok(value),
-            None => bail!("DATATYPE_MISMATCH.NON_FOLDABLE_INPUT", "Argument {} of `{}` must be a constant.", index + 1, self.name),
+            None => bail!(
+                "DATATYPE_MISMATCH.NON_FOLDABLE_INPUT",
+                "Argument {} of `{}` must be a constant.",
+                index + 1,
+                self.name
+            ),
         }
     }
 
@@ -181,7 +205,12 @@ impl Call<'_> {
 
     /// Compiles a text argument such as a pattern: now if it is a constant, and otherwise once for each value met.
     pub fn compiled<T>(&self, index: usize, compile: fn(&str) -> Result<T>) -> Result<CompiledText<T>> {
-        let constant = self.args[index].expr.as_literal().and_then(|value| value.try_as_str().flatten()).map(compile).transpose()?;
+        let constant = self.args[index]
+            .expr
+            .as_literal()
+            .and_then(|value| value.try_as_str().flatten())
+            .map(compile)
+            .transpose()?;
         Ok(CompiledText { constant, compile, seen: Mutex::default() })
     }
 }
@@ -223,7 +252,13 @@ impl<T> CompiledText<T> {
 impl Lambda {
     /// Runs the body once for each of `rows`, which say whose captured values to use. Those are the
     /// kernel's arguments from `first_capture` on.
-    pub fn run(&self, mut variables: Vec<ArrayRef>, args: &Args, first_capture: usize, rows: &[u32]) -> Result<ArrayRef> {
+    pub fn run(
+        &self,
+        mut variables: Vec<ArrayRef>,
+        args: &Args,
+        first_capture: usize,
+        rows: &[u32],
+    ) -> Result<ArrayRef> {
         variables.truncate(self.variables);
         for capture in &args.args[first_capture..][..self.captures.len()] {
             let positions = UInt32Array::from_iter_values(rows.iter().map(|row| capture.index(*row as usize) as u32));

@@ -14,9 +14,14 @@ impl Site {
         let is_equality = matches!(comparison, Comparison::Equal | Comparison::NullSafeEqual);
         let (a, b) = (&left.ty, &right.ty);
         let common = match (a, b) {
-            (Type::Boolean, number) | (number, Type::Boolean) if is_equality && number.is_numeric() => Some(number.clone()),
+            (Type::Boolean, number) | (number, Type::Boolean) if is_equality && number.is_numeric() => {
+                Some(number.clone())
+            }
             _ if coercion::same_shape(a, b) => Some(a.clone()),
-            _ => self.exact_type_for(&left, &right).or_else(|| self.exact_type_for(&right, &left)).or_else(|| coercion::for_comparison(a, b)),
+            _ => self
+                .exact_type_for(&left, &right)
+                .or_else(|| self.exact_type_for(&right, &left))
+                .or_else(|| coercion::for_comparison(a, b)),
         };
         let Some(common) = common else {
             bail!(self.span => "DATATYPE_MISMATCH.BINARY_OP_DIFF_TYPES", "{} cannot be compared with {}.", a.sql(), b.sql());
@@ -47,7 +52,9 @@ impl Site {
 
     pub fn in_list(&self, value: Typed, list: Vec<Typed>) -> Result<Expr> {
         let types = || std::iter::once(&value).chain(&list).map(|item| &item.ty);
-        let fits_value = list.iter().all(|item| coercion::same_shape(&item.ty, &value.ty) || self.exact_type_for(&value, item).is_some());
+        let fits_value = list
+            .iter()
+            .all(|item| coercion::same_shape(&item.ty, &value.ty) || self.exact_type_for(&value, item).is_some());
         let Some(common) = (if fits_value { Some(value.ty.clone()) } else { coercion::wider_of(types()) }) else {
             return Err(self.different_types("IN", &[&[value], &list[..]].concat()));
         };
@@ -73,7 +80,8 @@ pub(super) fn best_of(args: &Args, wanted: std::cmp::Ordering) -> Result<ArrayRe
     for index in 1..args.args.len() {
         let other = args.full(index)?;
         let keys = sort_keys([&other, &best])?;
-        let better = |row| other.is_valid(row) && (best.is_null(row) || keys[0].row(row).cmp(&keys[1].row(row)) == wanted);
+        let better =
+            |row| other.is_valid(row) && (best.is_null(row) || keys[0].row(row).cmp(&keys[1].row(row)) == wanted);
         let mask = arrow::buffer::BooleanBuffer::collect_bool(args.rows, better);
         best = arrow::compute::kernels::zip::zip(&mask.into(), &other, &best)?;
     }

@@ -15,26 +15,38 @@ pub(super) const FUNCTIONS: &[Function] = &[
     def("nvl2", "value ANY, ifPresent ANY, ifNull ANY", "One of two results, by whether the value is NULL", |c| {
         c.case(vec![(c.args[0].is_not_null(), c.arg(1))], c.arg(2))
     }),
-    def("if", "condition BOOLEAN, ifTrue ANY, otherwise ANY", "One of two results", |c| c.case(vec![(c.arg(0).expr, c.arg(1))], c.arg(2))),
+    def("if", "condition BOOLEAN, ifTrue ANY, otherwise ANY", "One of two results", |c| {
+        c.case(vec![(c.arg(0).expr, c.arg(1))], c.arg(2))
+    }),
     def("nullif", "value ANY, other ANY", "NULL where the two are equal, else the first", |c| {
         let same = c.compare(Comparison::Equal, c.args[0].copied()?, c.arg(1))?;
         c.case(vec![(same, Typed::null(c.ty(0)))], c.arg(0))
     }),
     def("isnull", "value ANY", "Whether it is NULL", |c| Ok(Typed::boolean(c.args[0].is_null()))),
     def("isnotnull", "value ANY", "Whether it is not NULL", |c| Ok(Typed::boolean(c.args[0].is_not_null()))),
-    def("equal_null", "a ANY, b ANY", "`a <=> b`", |c| c.compare(Comparison::NullSafeEqual, c.arg(0), c.arg(1)).map(Typed::boolean)),
-    def("isnan", "x DOUBLE", "Whether it is NaN", |c| c.map(Type::Boolean, rows!(|x: Option<f64>| x.is_some_and(f64::is_nan)))),
+    def("equal_null", "a ANY, b ANY", "`a <=> b`", |c| {
+        c.compare(Comparison::NullSafeEqual, c.arg(0), c.arg(1)).map(Typed::boolean)
+    }),
+    def("isnan", "x DOUBLE", "Whether it is NaN", |c| {
+        c.map(Type::Boolean, rows!(|x: Option<f64>| x.is_some_and(f64::is_nan)))
+    }),
     def("nanvl", "x DOUBLE|FLOAT, fallback DOUBLE|FLOAT", "The fallback where x is NaN", |c| {
         c.case(vec![(c.call("isnan", [c.args[0].copied()?])?.expr, c.arg(1))], c.arg(0))
     }),
     def("greatest least", "a ANY, b ANY, more ANY...", "The largest or smallest value, ignoring NULLs", extreme),
     def("raise_error", "message STRING", "Fails the statement", |c| {
-        let fail = rows!(|message: Option<&str>| Err::<bool, _>(Error::new("USER_RAISED_EXCEPTION", message.unwrap_or("null"))));
+        let fail = rows!(|message: Option<&str>| Err::<bool, _>(Error::new(
+            "USER_RAISED_EXCEPTION",
+            message.unwrap_or("null")
+        )));
         c.map(Type::Null, fail)
     }),
-    def("assert_true", "condition BOOLEAN, message STRING = 'The assertion is not true.'", "NULL, or fails the statement", |c| {
-        c.case(vec![(c.arg(0).expr, Typed::null(Type::Null))], c.call("raise_error", [c.arg(1)])?)
-    }),
+    def(
+        "assert_true",
+        "condition BOOLEAN, message STRING = 'The assertion is not true.'",
+        "NULL, or fails the statement",
+        |c| c.case(vec![(c.arg(0).expr, Typed::null(Type::Null))], c.call("raise_error", [c.arg(1)])?),
+    ),
 ];
 
 fn coalesce(c: &mut Call) -> Result<Typed> {

@@ -16,7 +16,12 @@ pub(super) const FUNCTIONS: &[Function] = &[
         if ty.fields().is_empty() || ty.fields().iter().any(|field| field.ty.is_nested()) {
             bail!("UNSUPPORTED_DATATYPE", "A CSV schema is a list of plain columns, not {}.", ty.sql());
         }
-        c.map(ty.clone(), rows!(|line: &str| dialect.options.record(line, &ty, |malformed| dialect.read_record(line, &ty, malformed))))
+        c.map(
+            ty.clone(),
+            rows!(|line: &str| dialect
+                .options
+                .record(line, &ty, |malformed| dialect.read_record(line, &ty, malformed))),
+        )
     }),
     def("to_csv", "value STRUCT, options MAP<STRING,STRING>?", "Its fields as a line", |c| {
         let (ty, dialect) = (c.ty(0), Dialect::of(c, 1)?);
@@ -26,24 +31,34 @@ pub(super) const FUNCTIONS: &[Function] = &[
         let style = dialect.options.style()?;
         c.map(Type::String, move |args: &Args| {
             let columns = args.array(0).as_struct().columns();
-            let writers: Vec<_> = columns.iter().zip(ty.fields()).map(|(column, field)| styled_writer(column, &field.ty, dialect.options.zone, &style)).collect::<Result<_>>()?;
+            let writers: Vec<_> = columns
+                .iter()
+                .zip(ty.fields())
+                .map(|(column, field)| styled_writer(column, &field.ty, dialect.options.zone, &style))
+                .collect::<Result<_>>()?;
             let cell = |at: usize, row| match columns[at].logical_nulls().is_some_and(|nulls| nulls.is_null(row)) {
                 true => dialect.options.text("nullvalue", "").to_owned(),
                 false => dialect.quoted(&written(&writers[at], row)),
             };
             let separator = &dialect.separator;
-            (text!(|out, row: Slot| *out = (0..columns.len()).map(|at| cell(at, row.0)).collect::<Vec<_>>().join(separator)))(args)
+            (text!(|out, row: Slot| *out =
+                (0..columns.len()).map(|at| cell(at, row.0)).collect::<Vec<_>>().join(separator)))(args)
         })
     }),
     def("schema_of_csv", "line STRING, options MAP<STRING,STRING>?", "The schema of an example", |c| {
         let dialect = Dialect::of(c, 1)?;
         let infer = |cell: &str| {
             let candidates = [Type::Int, Type::Long, Type::Double, Type::Date, Type::Timestamp, Type::Boolean];
-            let fits = |ty: &Type| dialect.read(cell, ty).is_some_and(|value| value != Value::Null) && (*ty != Type::Date || cell.len() <= 10);
+            let fits = |ty: &Type| {
+                dialect.read(cell, ty).is_some_and(|value| value != Value::Null)
+                    && (*ty != Type::Date || cell.len() <= 10)
+            };
             candidates.into_iter().find(fits).unwrap_or(Type::String)
         };
         let cells = dialect.split(&c.constant_text(0)?.unwrap_or_default());
-        Ok(Typed::string(Type::structure(cells.iter().enumerate().map(|(at, cell)| (format!("_c{at}"), infer(cell)))).sql()))
+        Ok(Typed::string(
+            Type::structure(cells.iter().enumerate().map(|(at, cell)| (format!("_c{at}"), infer(cell)))).sql(),
+        ))
     }),
 ];
 
@@ -69,7 +84,8 @@ impl Dialect {
         let mut cells = Vec::new();
         loop {
             let (quoted, rest) = self.unquote(line).unwrap_or((String::new(), line));
-            let (plain, next) = rest.split_once(&self.separator).map_or((rest, None), |(plain, next)| (plain, Some(next)));
+            let (plain, next) =
+                rest.split_once(&self.separator).map_or((rest, None), |(plain, next)| (plain, Some(next)));
             cells.push(quoted + plain);
             match next {
                 Some(next) => line = next,
@@ -96,13 +112,21 @@ impl Dialect {
     fn quoted(&self, cell: &str) -> String {
         let (cell, quote) = (cell.trim(), self.quote);
         let needs_quotes = cell.is_empty() || cell.contains(&self.separator) || cell.contains([quote, '\n', '\r']);
-        if needs_quotes { format!("{quote}{}{quote}", cell.replace(quote, &format!("{}{quote}", self.escape))) } else { cell.to_owned() }
+        if needs_quotes {
+            format!("{quote}{}{quote}", cell.replace(quote, &format!("{}{quote}", self.escape)))
+        } else {
+            cell.to_owned()
+        }
     }
 
     fn read_record(&self, line: &str, ty: &Type, malformed: &mut bool) -> Value {
         let mut cells = self.split(line).into_iter();
         let field = |field: &crate::StructField| {
-            let value = if field.name == self.options.corrupt_column() { Some(Value::Null) } else { cells.next().and_then(|cell| self.read(&cell, &field.ty)) };
+            let value = if field.name == self.options.corrupt_column() {
+                Some(Value::Null)
+            } else {
+                cells.next().and_then(|cell| self.read(&cell, &field.ty))
+            };
             *malformed |= value.is_none();
             value.unwrap_or_default()
         };

@@ -17,61 +17,132 @@ pub(super) const FUNCTIONS: &[Function] = &[
     def("localtimestamp", "", "The local time when the statement began", |c| c.cast(now(c), &Type::TimestampNtz)),
     def("current_timezone", "", "The session's time zone", |c| Ok(Typed::string(&c.env.zone_name))),
     def("date_add dateadd date_sub", "date DATE, days ANY", "The date that many days later or earlier", add_days),
-    def("datediff date_diff", "end DATE, start DATE", "The days from start to end", |c| c.map(Type::Int, rows!(|end: i32, start: i32| end.wrapping_sub(start)))),
+    def("datediff date_diff", "end DATE, start DATE", "The days from start to end", |c| {
+        c.map(Type::Int, rows!(|end: i32, start: i32| end.wrapping_sub(start)))
+    }),
     def("add_months", "date DATE, months INT", "The date that many months later", |c| {
-        c.map(Type::Date, rows!(|date: i32, months: i32| calendar::add_months(date, months).ok_or_else(datetime_overflow)))
+        c.map(
+            Type::Date,
+            rows!(|date: i32, months: i32| calendar::add_months(date, months).ok_or_else(datetime_overflow)),
+        )
     }),
-    def("months_between", "end TIMESTAMP, start TIMESTAMP, rounded BOOLEAN = true", "The months from start to end, taking a month as 31 days", |c| {
-        let zone = c.env.zone;
-        c.map(Type::Double, rows!(|end: i64, start: i64, rounded: bool| {
-            let months = months_between(zone.to_local(end), zone.to_local(start));
-            if rounded { (months * 1e8 + 0.5).floor() / 1e8 } else { months }
-        }))
-    }),
-    def("timestampadd", "unit STRING, count INT, time TIMESTAMP|TIMESTAMP_NTZ", "The time that many units later; also spelt `dateadd(DAY, n, time)`", |c| {
-        let (zone, (months, micros)) = (zone_for(c, 2), unit_size(c)?);
-        c.map(c.ty(2), rows!(|_unit: &str, count: i32, at: i64| {
-            let moved = || i64::from(count).checked_mul(micros).and_then(|by| shift(at, count.checked_mul(months)?, (by / MICROS_PER_DAY) as i32, by % MICROS_PER_DAY, zone));
-            moved().ok_or_else(datetime_overflow)
-        }))
-    }),
-    def("timestampdiff", "unit STRING, start TIMESTAMP, end TIMESTAMP", "The whole units from start to end; also spelt `datediff(DAY, start, end)`", |c| {
-        let (zone, (months, micros)) = (c.env.zone, unit_size(c)?);
-        c.map(Type::Long, rows!(|_unit: &str, start: i64, end: i64| {
-            let (start, end) = (zone.to_local(start), zone.to_local(end));
-            if months == 0 { end.wrapping_sub(start) / micros } else { whole_months(start, end) / i64::from(months) }
-        }))
-    }),
+    def(
+        "months_between",
+        "end TIMESTAMP, start TIMESTAMP, rounded BOOLEAN = true",
+        "The months from start to end, taking a month as 31 days",
+        |c| {
+            let zone = c.env.zone;
+            c.map(
+                Type::Double,
+                rows!(|end: i64, start: i64, rounded: bool| {
+                    let months = months_between(zone.to_local(end), zone.to_local(start));
+                    if rounded { (months * 1e8 + 0.5).floor() / 1e8 } else { months }
+                }),
+            )
+        },
+    ),
+    def(
+        "timestampadd",
+        "unit STRING, count INT, time TIMESTAMP|TIMESTAMP_NTZ",
+        "The time that many units later; also spelt `dateadd(DAY, n, time)`",
+        |c| {
+            let (zone, (months, micros)) = (zone_for(c, 2), unit_size(c)?);
+            c.map(
+                c.ty(2),
+                rows!(|_unit: &str, count: i32, at: i64| {
+                    let moved = || {
+                        i64::from(count).checked_mul(micros).and_then(|by| {
+                            shift(
+                                at,
+                                count.checked_mul(months)?,
+                                (by / MICROS_PER_DAY) as i32,
+                                by % MICROS_PER_DAY,
+                                zone,
+                            )
+                        })
+                    };
+                    moved().ok_or_else(datetime_overflow)
+                }),
+            )
+        },
+    ),
+    def(
+        "timestampdiff",
+        "unit STRING, start TIMESTAMP, end TIMESTAMP",
+        "The whole units from start to end; also spelt `datediff(DAY, start, end)`",
+        |c| {
+            let (zone, (months, micros)) = (c.env.zone, unit_size(c)?);
+            c.map(
+                Type::Long,
+                rows!(|_unit: &str, start: i64, end: i64| {
+                    let (start, end) = (zone.to_local(start), zone.to_local(end));
+                    if months == 0 {
+                        end.wrapping_sub(start) / micros
+                    } else {
+                        whole_months(start, end) / i64::from(months)
+                    }
+                }),
+            )
+        },
+    ),
     def("last_day", "date DATE", "The last day of its month", |c| {
-        c.map(Type::Date, rows!(|date: i32| {
-            let Civil { year, month, .. } = Civil::of(date);
-            calendar::date(year, month, calendar::days_in_month(year, month))
-        }))
+        c.map(
+            Type::Date,
+            rows!(|date: i32| {
+                let Civil { year, month, .. } = Civil::of(date);
+                calendar::date(year, month, calendar::days_in_month(year, month))
+            }),
+        )
     }),
     def("next_day", "date DATE, weekday STRING", "The first such weekday after the date", |c| {
-        c.map(Type::Date, rows!(|date: i32, name: &str| {
-            let wanted = WEEKDAYS.iter().position(|day| [&day[..2], &day[..3], day].iter().any(|form| form.eq_ignore_ascii_case(name)))?;
-            date.checked_add((wanted as i32 - calendar::weekday(date) + 6) % 7 + 1)
-        }))
+        c.map(
+            Type::Date,
+            rows!(|date: i32, name: &str| {
+                let wanted = WEEKDAYS
+                    .iter()
+                    .position(|day| [&day[..2], &day[..3], day].iter().any(|form| form.eq_ignore_ascii_case(name)))?;
+                date.checked_add((wanted as i32 - calendar::weekday(date) + 6) % 7 + 1)
+            }),
+        )
     }),
     def("trunc", "date DATE, unit STRING", "The first day of its year, quarter, month or week", |c| {
         let unit = c.compiled(1, |text| Ok(Period::named(text)))?;
-        c.map(Type::Date, rows!(|date: i32, name: &str| unit.with(name, |unit| Ok(unit.and_then(|unit| unit.first_day(date))))))
+        c.map(
+            Type::Date,
+            rows!(|date: i32, name: &str| unit.with(name, |unit| Ok(unit.and_then(|unit| unit.first_day(date))))),
+        )
     }),
-    def("date_trunc", "unit STRING, time TIMESTAMP", "The start of its year, quarter, month, week, day, hour or less", |c| {
-        let (zone, unit) = (c.env.zone, c.compiled(0, |text| Ok(Period::named(text)))?);
-        c.map(Type::Timestamp, rows!(|name: &str, at: i64| unit.with(name, |unit| Ok(unit.and_then(|unit| unit.start(at, zone))))))
+    def(
+        "date_trunc",
+        "unit STRING, time TIMESTAMP",
+        "The start of its year, quarter, month, week, day, hour or less",
+        |c| {
+            let (zone, unit) = (c.env.zone, c.compiled(0, |text| Ok(Period::named(text)))?);
+            c.map(
+                Type::Timestamp,
+                rows!(|name: &str, at: i64| unit.with(name, |unit| Ok(unit.and_then(|unit| unit.start(at, zone))))),
+            )
+        },
+    ),
+    def("make_date", "year INT, month INT, day INT", "The date, or NULL if there is none", |c| {
+        c.map(Type::Date, rows!(|year: i32, month: i32, day: i32| calendar::date(year, month, day)))
     }),
-    def("make_date", "year INT, month INT, day INT", "The date, or NULL if there is none", |c| c.map(Type::Date, rows!(|year: i32, month: i32, day: i32| calendar::date(year, month, day)))),
     def(
         "make_timestamp make_timestamp_ltz make_timestamp_ntz",
         "year INT, month INT, day INT, hour INT, minute INT, second DECIMAL(16,6), zone STRING?",
         "The timestamp, or NULL if there is none",
         |c| {
-            let local = c.map(Type::TimestampNtz, rows!(|year: i32, month: i32, day: i32, hour: i32, minute: i32, micros: i128| {
-                let within_minute = i64::try_from(micros).ok().filter(|micros| (0..=60 * MICROS_PER_SECOND).contains(micros))?;
-                calendar::join(calendar::date(year, month, day)?, calendar::time_of_day(hour, minute, 0)? + within_minute)
-            }))?;
+            let local = c.map(
+                Type::TimestampNtz,
+                rows!(|year: i32, month: i32, day: i32, hour: i32, minute: i32, micros: i128| {
+                    let within_minute =
+                        i64::try_from(micros).ok().filter(|micros| (0..=60 * MICROS_PER_SECOND).contains(micros))?;
+                    calendar::join(
+                        calendar::date(year, month, day)?,
+                        calendar::time_of_day(hour, minute, 0)? + within_minute,
+                    )
+                }),
+            )?;
             match (c.name, c.args.len()) {
                 ("make_timestamp_ntz", 6) => Ok(local),
                 ("make_timestamp_ntz", _) => Err(c.wrong_count("6 arguments")),
@@ -83,15 +154,24 @@ pub(super) const FUNCTIONS: &[Function] = &[
             }
         },
     ),
-    def("from_utc_timestamp", "time TIMESTAMP, zone STRING", "What the zone's clocks show at a UTC time", |c| in_zone(c, Type::Timestamp, Zone::to_local)),
-    def("to_utc_timestamp", "time TIMESTAMP, zone STRING", "The UTC time at which the zone's clocks show this", |c| in_zone(c, Type::Timestamp, Zone::to_instant)),
-    def("convert_timezone", "from STRING, to ANY, time TIMESTAMP_NTZ?", "A local time moved between zones; given two, from the session's zone", |c| {
-        let from = if c.args.len() == 2 { Typed::string(&c.env.zone_name) } else { c.args.remove(0) };
-        let to = c.cast(c.arg(0), &Type::String)?;
-        c.args = vec![c.cast(c.arg(1), &Type::TimestampNtz)?, from];
-        c.args = vec![in_zone(c, Type::Timestamp, Zone::to_instant)?, to];
-        in_zone(c, Type::TimestampNtz, Zone::to_local)
+    def("from_utc_timestamp", "time TIMESTAMP, zone STRING", "What the zone's clocks show at a UTC time", |c| {
+        in_zone(c, Type::Timestamp, Zone::to_local)
     }),
+    def("to_utc_timestamp", "time TIMESTAMP, zone STRING", "The UTC time at which the zone's clocks show this", |c| {
+        in_zone(c, Type::Timestamp, Zone::to_instant)
+    }),
+    def(
+        "convert_timezone",
+        "from STRING, to ANY, time TIMESTAMP_NTZ?",
+        "A local time moved between zones; given two, from the session's zone",
+        |c| {
+            let from = if c.args.len() == 2 { Typed::string(&c.env.zone_name) } else { c.args.remove(0) };
+            let to = c.cast(c.arg(0), &Type::String)?;
+            c.args = vec![c.cast(c.arg(1), &Type::TimestampNtz)?, from];
+            c.args = vec![in_zone(c, Type::Timestamp, Zone::to_instant)?, to];
+            in_zone(c, Type::TimestampNtz, Zone::to_local)
+        },
+    ),
     def("window_time", "window STRUCT", "The last microsecond of a `window`", |c| {
         let end = c.cast(c.field(c.arg(0), "end")?, &Type::Timestamp)?;
         Ok(c.kernel("window_time", vec![end], Type::Timestamp, rows!(|end: i64| end.wrapping_sub(1))))
@@ -99,7 +179,10 @@ pub(super) const FUNCTIONS: &[Function] = &[
 ];
 
 fn now(c: &Call) -> Typed {
-    Typed::new(datafusion::logical_expr::lit(ScalarValue::TimestampMicrosecond(Some(c.now()), Some("UTC".into()))), Type::Timestamp)
+    Typed::new(
+        datafusion::logical_expr::lit(ScalarValue::TimestampMicrosecond(Some(c.now()), Some("UTC".into()))),
+        Type::Timestamp,
+    )
 }
 
 /// The zone in which an argument's stored number is read as a local time.
@@ -108,7 +191,11 @@ pub(super) fn zone_for(c: &Call, index: usize) -> Zone {
 }
 
 fn in_zone(c: &Call, ty: Type, convert: fn(Zone, i64) -> i64) -> Result<Typed> {
-    let zone = c.compiled(1, |id| Zone::parse(id).ok_or_else(|| Error::new("INVALID_TIMEZONE", format!("'{id}' is not a time zone, such as Europe/Rome or +01:00."))))?;
+    let zone = c.compiled(1, |id| {
+        Zone::parse(id).ok_or_else(|| {
+            Error::new("INVALID_TIMEZONE", format!("'{id}' is not a time zone, such as Europe/Rome or +01:00."))
+        })
+    })?;
     c.map(ty, rows!(|at: i64, id: &str| zone.with(id, |zone| ok(convert(*zone, at)))))
 }
 
@@ -196,6 +283,10 @@ fn whole_months(start: i64, end: i64) -> i64 {
 fn months_between(end: i64, start: i64) -> f64 {
     let ((to, last, to_rest), (from, first, from_rest)) = (month_and_rest(end), month_and_rest(start));
     let ends_month = |date: Civil| date.day == calendar::days_in_month(date.year, date.month);
-    let seconds = if first.day == last.day || (ends_month(first) && ends_month(last)) { 0 } else { to_rest / MICROS_PER_SECOND - from_rest / MICROS_PER_SECOND };
+    let seconds = if first.day == last.day || (ends_month(first) && ends_month(last)) {
+        0
+    } else {
+        to_rest / MICROS_PER_SECOND - from_rest / MICROS_PER_SECOND
+    };
     (to - from) as f64 + seconds as f64 / (31.0 * 86_400.0)
 }

@@ -9,8 +9,18 @@ use crate::{Error, Result, Type};
 use itertools::Itertools;
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    def("format_string printf", "format STRING, value ANY...", "The values in a Java format: `%s`, `%d`, `%f`, `%e`, `%x`, `%o`, `%b` or `%c`", format_string),
-    def("format_number", "x NUMERIC, placesOrPattern INT|STRING", "With thousands separators, or in a pattern such as `#,##0.00`", format_number),
+    def(
+        "format_string printf",
+        "format STRING, value ANY...",
+        "The values in a Java format: `%s`, `%d`, `%f`, `%e`, `%x`, `%o`, `%b` or `%c`",
+        format_string,
+    ),
+    def(
+        "format_number",
+        "x NUMERIC, placesOrPattern INT|STRING",
+        "With thousands separators, or in a pattern such as `#,##0.00`",
+        format_number,
+    ),
 ];
 
 pub(super) fn grouped(digits: &str, size: usize) -> String {
@@ -21,24 +31,42 @@ pub(super) fn grouped(digits: &str, size: usize) -> String {
 fn digits_at(number: &str, places: usize, rounding: Rounding) -> Option<(String, String)> {
     let unsigned = number.trim_start_matches('-');
     // Past 38 digits there are only zeros to add, as no number here has more that matter.
-    let (scale, value) = (-310..=places.min(38) as i32).rev().find_map(|scale| Some((scale, decimal::parse(unsigned, scale, rounding)?)))?;
-    let digits = format!("{value:0width$}{}", "0".repeat((places as i32 - scale) as usize), width = scale.max(0) as usize + 1);
+    let (scale, value) = (-310..=places.min(38) as i32)
+        .rev()
+        .find_map(|scale| Some((scale, decimal::parse(unsigned, scale, rounding)?)))?;
+    let digits =
+        format!("{value:0width$}{}", "0".repeat((places as i32 - scale) as usize), width = scale.max(0) as usize + 1);
     let (whole, fraction) = digits.split_at(digits.len() - places);
     Some((whole.to_owned(), fraction.to_owned()))
 }
 
 fn format_number(c: &mut Call) -> Result<Typed> {
     if c.ty(1) == Type::Int {
-        c.args[1] = c.kernel("places", vec![c.arg(1)], Type::String, rows!(|places: i32| {
-            (places >= 0).then(|| format!("#,##0{}{}", if places > 0 { "." } else { "" }, "0".repeat(places.min(340) as usize)))
-        }));
+        c.args[1] = c.kernel(
+            "places",
+            vec![c.arg(1)],
+            Type::String,
+            rows!(|places: i32| {
+                (places >= 0).then(|| {
+                    format!("#,##0{}{}", if places > 0 { "." } else { "" }, "0".repeat(places.min(340) as usize))
+                })
+            }),
+        );
     }
     c.args[0] = match c.ty(0).is_floating() {
         // DecimalFormat breaks ties by the exact binary value.
-        true => c.kernel("digits", vec![c.cast(c.arg(0), &Type::Double)?], Type::String, rows!(|x: f64| if x.abs() < 1e15 { format!("{x:.22}") } else { format!("{x:e}") })),
+        true => c.kernel(
+            "digits",
+            vec![c.cast(c.arg(0), &Type::Double)?],
+            Type::String,
+            rows!(|x: f64| if x.abs() < 1e15 { format!("{x:.22}") } else { format!("{x:e}") }),
+        ),
         false => c.cast(c.arg(0), &Type::String)?,
     };
-    c.map(Type::String, rows!(|number: &str, pattern: &str| decimal_format(number, if pattern.is_empty() { "#,##0" } else { pattern })))
+    c.map(
+        Type::String,
+        rows!(|number: &str, pattern: &str| decimal_format(number, if pattern.is_empty() { "#,##0" } else { pattern })),
+    )
 }
 
 fn decimal_format(number: &str, pattern: &str) -> Result<String> {
@@ -57,7 +85,11 @@ fn decimal_format(number: &str, pattern: &str) -> Result<String> {
     let (whole, fraction) = (whole + &fraction[..shift], &fraction[shift..]);
     let fraction = &fraction[..fraction.trim_end_matches('0').len().max(fraction_pattern.matches('0').count())];
     let keeps_zero = fraction.is_empty() || (!body.contains('0') && !whole_pattern.is_empty());
-    let whole = format!("{:0>width$}", whole.trim_start_matches('0'), width = whole_pattern.matches('0').count().max(keeps_zero.into()));
+    let whole = format!(
+        "{:0>width$}",
+        whole.trim_start_matches('0'),
+        width = whole_pattern.matches('0').count().max(keeps_zero.into())
+    );
     let whole = whole_pattern.rsplit_once(',').map_or(whole.clone(), |(_, last)| grouped(&whole, last.len()));
     Ok(format!("{sign}{prefix}{whole}{}{fraction}{suffix}", if fraction.is_empty() { "" } else { "." }))
 }
@@ -73,13 +105,17 @@ fn format_string(c: &mut Call) -> Result<Typed> {
     }
     let (types, zone): (Vec<Type>, _) = (c.args.iter().map(|arg| arg.ty.clone()).collect(), c.env.zone);
     c.map(Type::String, move |args: &Args| {
-        let writers: Vec<_> = args.args.iter().zip(&types).map(|(arg, ty)| text_writer(&arg.array, ty, zone)).collect::<Result<_>>()?;
+        let writers: Vec<_> =
+            args.args.iter().zip(&types).map(|(arg, ty)| text_writer(&arg.array, ty, zone)).collect::<Result<_>>()?;
         let mut out: Text = new_builder(args.rows);
         for_rows!(args, out, row, |format: &str| {
             let value = |index: usize| {
                 let arg = args.args.get(index).filter(|_| index > 0)?;
                 let at = arg.index(row);
-                Some(((types[index] != Type::Null && arg.array.is_valid(at)).then(|| written(&writers[index], at)), &types[index]))
+                Some((
+                    (types[index] != Type::Null && arg.array.is_valid(at)).then(|| written(&writers[index], at)),
+                    &types[index],
+                ))
             };
             out.push(&java_format(format, value)?)?
         });
@@ -92,12 +128,21 @@ fn java_format<'a>(format: &str, value: impl Fn(usize) -> Option<(Option<String>
     let (mut out, mut rest, mut next) = (String::new(), format, 0);
     while let Some((before, after)) = rest.split_once('%') {
         let length = after.find(|c: char| c.is_alphabetic() || c == '%').filter(|at| after.is_char_boundary(at + 1));
-        let (spec, conversion, remaining) = length.map_or((after, "", ""), |at| (&after[..at], &after[at..=at], &after[at + 1..]));
-        let bad = || Error::new("INVALID_PARAMETER_VALUE.PATTERN", format!("In '{format}', %{spec}{conversion} has no value of a type that it can show."));
-        let (position, flagged) = spec.split_once('$').map_or((None, spec), |(position, rest)| (position.parse().ok(), rest));
+        let (spec, conversion, remaining) =
+            length.map_or((after, "", ""), |at| (&after[..at], &after[at..=at], &after[at + 1..]));
+        let bad = || {
+            Error::new(
+                "INVALID_PARAMETER_VALUE.PATTERN",
+                format!("In '{format}', %{spec}{conversion} has no value of a type that it can show."),
+            )
+        };
+        let (position, flagged) =
+            spec.split_once('$').map_or((None, spec), |(position, rest)| (position.parse().ok(), rest));
         let sizes = flagged.trim_start_matches(['-', '+', '0', ',', ' ', '(', '#']);
         let flags = &flagged[..flagged.len() - sizes.len()];
-        let (width, precision) = sizes.split_once('.').map_or((sizes, None), |(width, precision)| (width, precision.parse::<u16>().ok().map(usize::from)));
+        let (width, precision) = sizes
+            .split_once('.')
+            .map_or((sizes, None), |(width, precision)| (width, precision.parse::<u16>().ok().map(usize::from)));
         let width = width.parse().unwrap_or(0);
         check_size(width, 1)?;
         let text = match conversion {
@@ -117,12 +162,25 @@ fn java_format<'a>(format: &str, value: impl Fn(usize) -> Option<(Option<String>
     Ok(out + rest)
 }
 
-fn convert(text: Option<String>, ty: &Type, conversion: &str, flags: &str, width: usize, precision: Option<usize>) -> Option<String> {
+fn convert(
+    text: Option<String>,
+    ty: &Type,
+    conversion: &str,
+    flags: &str,
+    width: usize,
+    precision: Option<usize>,
+) -> Option<String> {
     let Some(text) = text else { return Some(if conversion == "b" { "false" } else { "null" }.into()) };
-    let text = if *ty == Type::Float && conversion != "s" { f64::from(text.parse::<f32>().ok()?).to_string().replace("inf", "Infinity") } else { text };
+    let text = if *ty == Type::Float && conversion != "s" {
+        f64::from(text.parse::<f32>().ok()?).to_string().replace("inf", "Infinity")
+    } else {
+        text
+    };
     let bits = || Some(text.parse::<i64>().ok()? as u64 & u64::MAX >> (64 - 8 * ty.to_arrow().primitive_width()?));
     let group = |digits: &str| if flags.contains(',') { grouped(digits, 3) } else { digits.to_owned() };
-    let point = |(whole, fraction): (String, String)| format!("{}{}{fraction}", group(&whole), if fraction.is_empty() { "" } else { "." });
+    let point = |(whole, fraction): (String, String)| {
+        format!("{}{}{fraction}", group(&whole), if fraction.is_empty() { "" } else { "." })
+    };
     let places = precision.unwrap_or(6);
     let (digits, signed) = match conversion {
         "s" => return Some(text.chars().take(precision.unwrap_or(usize::MAX)).collect()),
@@ -137,7 +195,14 @@ fn convert(text: Option<String>, ty: &Type, conversion: &str, flags: &str, width
             let scientific = format!("{:e}", text.parse::<f64>().ok()?);
             let (mantissa, exponent) = scientific.split_once('e')?;
             let (whole, fraction) = digits_at(mantissa, places, Rounding::HalfUp)?;
-            (format!("{}e{:+03}", point((whole[..1].to_owned(), fraction)), exponent.parse::<i32>().ok()? + whole.len() as i32 - 1), true)
+            (
+                format!(
+                    "{}e{:+03}",
+                    point((whole[..1].to_owned(), fraction)),
+                    exponent.parse::<i32>().ok()? + whole.len() as i32 - 1
+                ),
+                true,
+            )
         }
         _ => return None,
     };

@@ -16,30 +16,69 @@ use std::sync::Arc;
 
 pub(super) const FUNCTIONS: &[Function] = &[
     def("transform", "array ARRAY, function LAMBDA", "Each element mapped by `x -> ...` or `(x, index) -> ...`", |c| {
-        over_items(c, None, |result, _| Ok(Type::array(result)), |args, flat, results| list_array(args.out, &flat.lengths, results))
+        over_items(
+            c,
+            None,
+            |result, _| Ok(Type::array(result)),
+            |args, flat, results| list_array(args.out, &flat.lengths, results),
+        )
     }),
     def("filter", "array ARRAY, test LAMBDA", "The elements that pass", keep),
     def("map_filter", "map MAP, test LAMBDA", "The entries that pass `(key, value) -> ...`", keep),
-    def("exists", "array ARRAY, test LAMBDA", "Whether any element passes", |c| quantify(c, |args, flat, results| decide(args, flat, &results, true))),
-    def("forall", "array ARRAY, test LAMBDA", "Whether every element passes", |c| quantify(c, |args, flat, results| decide(args, flat, &results, false))),
+    def("exists", "array ARRAY, test LAMBDA", "Whether any element passes", |c| {
+        quantify(c, |args, flat, results| decide(args, flat, &results, true))
+    }),
+    def("forall", "array ARRAY, test LAMBDA", "Whether every element passes", |c| {
+        quantify(c, |args, flat, results| decide(args, flat, &results, false))
+    }),
     def("transform_keys", "map MAP, function LAMBDA", "With keys from `(key, value) -> ...`", |c| {
-        over_items(c, None, |key, map| map_type(key, map.element().clone()), |args, flat, keys| map_array(args.out, &flat.lengths, keys, flat.variables[1].clone()))
+        over_items(
+            c,
+            None,
+            |key, map| map_type(key, map.element().clone()),
+            |args, flat, keys| map_array(args.out, &flat.lengths, keys, flat.variables[1].clone()),
+        )
     }),
     def("transform_values", "map MAP, function LAMBDA", "With values from `(key, value) -> ...`", |c| {
-        over_items(c, None, |value, map| map_type(map.key().clone(), value), |args, flat, values| map_array(args.out, &flat.lengths, flat.variables[0].clone(), values))
+        over_items(
+            c,
+            None,
+            |value, map| map_type(map.key().clone(), value),
+            |args, flat, values| map_array(args.out, &flat.lengths, flat.variables[0].clone(), values),
+        )
     }),
-    def("zip_with", "a ARRAY, b ARRAY, function LAMBDA", "The elements at each position, combined by `(a, b) -> ...`", |c| {
-        let lambda = bind(c, 0, &[c.ty(0).element().clone(), c.ty(1).element().clone()], 2, None)?;
-        finish(c, Type::array(lambda.result.clone()), vec![lambda], |args, lambdas| {
-            let (lengths, variables) = zipped(args, 2)?;
-            list_array(args.out, &lengths, lambdas[0].run(variables, args, 2, &owners(&lengths))?)
-        })
-    }),
-    def("map_zip_with", "a MAP, b MAP, function LAMBDA", "The values of each key, combined by `(key, a, b) -> ...`", zip_maps),
-    def("aggregate reduce", "array ARRAY, start ANY, merge LAMBDA, finish LAMBDA?", "The elements folded by `(soFar, x) -> ...`", fold),
-    def("array_sort", "array ARRAY, compare LAMBDA?", "Sorted with NULLs last, or by `(a, b) ->` a negative, zero or positive INT", |c| {
-        if c.lambdas.is_empty() { array_set::sort(c, true, false) } else { sort_by(c) }
-    }),
+    def(
+        "zip_with",
+        "a ARRAY, b ARRAY, function LAMBDA",
+        "The elements at each position, combined by `(a, b) -> ...`",
+        |c| {
+            let lambda = bind(c, 0, &[c.ty(0).element().clone(), c.ty(1).element().clone()], 2, None)?;
+            finish(c, Type::array(lambda.result.clone()), vec![lambda], |args, lambdas| {
+                let (lengths, variables) = zipped(args, 2)?;
+                list_array(args.out, &lengths, lambdas[0].run(variables, args, 2, &owners(&lengths))?)
+            })
+        },
+    ),
+    def(
+        "map_zip_with",
+        "a MAP, b MAP, function LAMBDA",
+        "The values of each key, combined by `(key, a, b) -> ...`",
+        zip_maps,
+    ),
+    def(
+        "aggregate reduce",
+        "array ARRAY, start ANY, merge LAMBDA, finish LAMBDA?",
+        "The elements folded by `(soFar, x) -> ...`",
+        fold,
+    ),
+    def(
+        "array_sort",
+        "array ARRAY, compare LAMBDA?",
+        "Sorted with NULLs last, or by `(a, b) ->` a negative, zero or positive INT",
+        |c| {
+            if c.lambdas.is_empty() { array_set::sort(c, true, false) } else { sort_by(c) }
+        },
+    ),
 ];
 
 /// The elements of a batch's arrays end to end, or the entries of its maps.
@@ -56,7 +95,8 @@ impl Flat {
         let mut picked = Gather::from(vec![if is_map { entries(args.array(0)) } else { elements(args.array(0)) }]);
         for_rows!(args, picked, |items: Items| picked.pick(0, items)?.end_row());
         let (lengths, items) = (picked.lengths().to_vec(), picked.values()?);
-        let indexes = || Arc::new(Int32Array::from_iter_values(lengths.iter().flatten().flat_map(|length| 0..*length as i32)));
+        let indexes =
+            || Arc::new(Int32Array::from_iter_values(lengths.iter().flatten().flat_map(|length| 0..*length as i32)));
         let variables = if is_map { items.as_struct().columns().to_vec() } else { vec![items.clone(), indexes()] };
         Ok(Self { lengths, variables, items })
     }
@@ -85,7 +125,12 @@ fn bind(c: &mut Call, index: usize, variables: &[Type], fewest: usize, expected:
 }
 
 /// Captured values follow the call's own arguments.
-fn finish(c: &Call, ty: Type, lambdas: Vec<Lambda>, body: impl Fn(&Args, &[Lambda]) -> Result<ArrayRef> + Send + Sync + 'static) -> Result<Typed> {
+fn finish(
+    c: &Call,
+    ty: Type,
+    lambdas: Vec<Lambda>,
+    body: impl Fn(&Args, &[Lambda]) -> Result<ArrayRef> + Send + Sync + 'static,
+) -> Result<Typed> {
     let args = c.args.iter().chain(lambdas.iter().flat_map(|lambda| &lambda.captures)).cloned().collect();
     let identity = lambdas.iter().map(|lambda| &lambda.identity).join(" ");
     Ok(c.kernel_with(c.name, &identity, args, ty, move |args: &Args| body(args, &lambdas)))
@@ -93,7 +138,12 @@ fn finish(c: &Call, ty: Type, lambdas: Vec<Lambda>, body: impl Fn(&Args, &[Lambd
 
 type Assemble = fn(&Args, &Flat, ArrayRef) -> Result<ArrayRef>;
 
-fn over_items(c: &mut Call, expected: Option<&Type>, ty: fn(Type, &Type) -> Result<Type>, assemble: Assemble) -> Result<Typed> {
+fn over_items(
+    c: &mut Call,
+    expected: Option<&Type>,
+    ty: fn(Type, &Type) -> Result<Type>,
+    assemble: Assemble,
+) -> Result<Typed> {
     let lambda = match c.ty(0) {
         Type::Map(key, value) => bind(c, 0, &[(*key).clone(), (*value).clone()], 2, expected)?,
         array => bind(c, 0, &[array.element().clone(), Type::Int], 1, expected)?,
@@ -105,11 +155,19 @@ fn over_items(c: &mut Call, expected: Option<&Type>, ty: fn(Type, &Type) -> Resu
 }
 
 fn keep(c: &mut Call) -> Result<Typed> {
-    over_items(c, Some(&Type::Boolean), |_, same| Ok(same.clone()), |args, flat, results| {
-        let passed = results.as_boolean();
-        let lengths: Vec<_> = flat.rows().map(|items| items.map(|items| passed.slice(items.start, items.len()).true_count())).collect();
-        list_array(args.out, &lengths, arrow::compute::filter(&flat.items, passed)?)
-    })
+    over_items(
+        c,
+        Some(&Type::Boolean),
+        |_, same| Ok(same.clone()),
+        |args, flat, results| {
+            let passed = results.as_boolean();
+            let lengths: Vec<_> = flat
+                .rows()
+                .map(|items| items.map(|items| passed.slice(items.start, items.len()).true_count()))
+                .collect();
+            list_array(args.out, &lengths, arrow::compute::filter(&flat.items, passed)?)
+        },
+    )
 }
 
 fn quantify(c: &mut Call, assemble: Assemble) -> Result<Typed> {
@@ -119,8 +177,16 @@ fn quantify(c: &mut Call, assemble: Assemble) -> Result<Typed> {
 /// One `decisive` result settles a row; failing that, a NULL leaves it unknown.
 fn decide(args: &Args, flat: &Flat, results: &ArrayRef, decisive: bool) -> Result<ArrayRef> {
     let mut out = new_builder(args.rows);
-    let verdict = |results: BooleanArray| if results.iter().contains(&Some(decisive)) { Some(decisive) } else { (results.null_count() == 0).then_some(!decisive) };
-    flat.rows().try_for_each(|items| items.and_then(|items| verdict(results.as_boolean().slice(items.start, items.len()))).push(&mut out))?;
+    let verdict = |results: BooleanArray| {
+        if results.iter().contains(&Some(decisive)) {
+            Some(decisive)
+        } else {
+            (results.null_count() == 0).then_some(!decisive)
+        }
+    };
+    flat.rows().try_for_each(|items| {
+        items.and_then(|items| verdict(results.as_boolean().slice(items.start, items.len()))).push(&mut out)
+    })?;
     Builder::finish(out, args.out)
 }
 
@@ -136,23 +202,37 @@ fn fold(c: &mut Call) -> Result<Typed> {
         let lists: Vec<Option<Items>> = flat.rows().collect();
         // Each row's latest state is at some place in the result of some step.
         let (mut steps, mut places) = (vec![args.full(1)?], (0..args.rows).map(|row| (0, row)).collect_vec());
-        let mut active: Vec<(u32, Items)> = (0..).zip(&lists).filter_map(|(row, items)| Some((row, items.clone()?))).collect();
+        let mut active: Vec<(u32, Items)> =
+            (0..).zip(&lists).filter_map(|(row, items)| Some((row, items.clone()?))).collect();
         loop {
             active.retain(|(_, items)| !items.is_empty());
             if active.is_empty() {
                 break;
             }
             let rows = active.iter().map(|(row, _)| *row).collect_vec();
-            let so_far = take(&steps[steps.len() - 1], &rows.iter().map(|row| places[*row as usize].1 as u32).collect::<UInt32Array>(), None)?;
-            let next = take(&flat.items, &active.iter_mut().map(|(_, items)| items.next().map(|at| at as u32)).collect::<UInt32Array>(), None)?;
+            let so_far = take(
+                &steps[steps.len() - 1],
+                &rows.iter().map(|row| places[*row as usize].1 as u32).collect::<UInt32Array>(),
+                None,
+            )?;
+            let next = take(
+                &flat.items,
+                &active.iter_mut().map(|(_, items)| items.next().map(|at| at as u32)).collect::<UInt32Array>(),
+                None,
+            )?;
             rows.iter().enumerate().for_each(|(at, row)| places[*row as usize] = (steps.len(), at));
             steps.push(lambdas[0].run(vec![so_far, next], args, 2, &rows)?);
         }
         let mut result = arrow::compute::interleave(&steps.iter().map(AsRef::as_ref).collect_vec(), &places)?;
         if let Some(finish) = lambdas.get(1) {
-            result = finish.run(vec![result], args, 2 + lambdas[0].captures.len(), &(0..args.rows as u32).collect_vec())?;
+            result =
+                finish.run(vec![result], args, 2 + lambdas[0].captures.len(), &(0..args.rows as u32).collect_vec())?;
         }
-        Ok(take(&result, &(0..).zip(&lists).map(|(row, items)| items.as_ref().map(|_| row)).collect::<UInt32Array>(), None)?)
+        Ok(take(
+            &result,
+            &(0..).zip(&lists).map(|(row, items)| items.as_ref().map(|_| row)).collect::<UInt32Array>(),
+            None,
+        )?)
     })
 }
 
@@ -175,7 +255,10 @@ fn sort_by(c: &mut Call) -> Result<Typed> {
             let side = |positions: &Vec<u32>| take(&flat.items, &UInt32Array::from(positions.clone()), None);
             let orders = lambdas[0].run(vec![side(&seconds)?, side(&firsts)?], args, 1, &rows)?;
             if orders.null_count() > 0 {
-                bail!("COMPARATOR_RETURNS_NULL", "The comparison gave NULL. It must give a negative, zero or positive number.");
+                bail!(
+                    "COMPARATOR_RETURNS_NULL",
+                    "The comparison gave NULL. It must give a negative, zero or positive number."
+                );
             }
             for (at, order) in orders.as_primitive::<Int32Type>().values().iter().enumerate() {
                 ranks[if *order < 0 { firsts[at] } else { seconds[at] } as usize] += 1;
@@ -187,26 +270,37 @@ fn sort_by(c: &mut Call) -> Result<Typed> {
 }
 
 fn zip_maps(c: &mut Call) -> Result<Typed> {
-    let Some(key) = coercion::wider(c.ty(0).key(), c.ty(1).key()) else { return Err(c.mismatch(1, "a map with keys like the first's")) };
+    let Some(key) = coercion::wider(c.ty(0).key(), c.ty(1).key()) else {
+        return Err(c.mismatch(1, "a map with keys like the first's"));
+    };
     let values = [c.ty(0).element().clone(), c.ty(1).element().clone()];
     (0..2).try_for_each(|side| c.cast_arg(side, &Type::map(key.clone(), values[side].clone())))?;
     let lambda = bind(c, 0, &[&[key.clone()], &values[..]].concat(), 3, None)?;
     finish(c, Type::map(key, lambda.result.clone()), vec![lambda], |args, lambdas| {
         let sides = [args.array(0).as_map().keys(), args.array(1).as_map().keys()];
-        let (encoded, mut keys, mut lengths) = (sort_keys(sides)?, Gather::from(sides.map(Arc::clone).to_vec()), Lengths(Vec::new()));
+        let (encoded, mut keys, mut lengths) =
+            (sort_keys(sides)?, Gather::from(sides.map(Arc::clone).to_vec()), Lengths(Vec::new()));
         let mut values = [0, 1].map(|side| Gather::from(vec![elements(args.array(side))]));
         for_rows!(args, lengths, |a: Items, b: Items| {
-            let places = [(0, a), (1, b)].map(|(side, items)| items.map(|at| (encoded[side].row(at), (side, at))).collect_vec());
+            let places =
+                [(0, a), (1, b)].map(|(side, items)| items.map(|at| (encoded[side].row(at), (side, at))).collect_vec());
             let lookups = [0, 1].map(|side| places[side].iter().copied().collect::<std::collections::HashMap<_, _>>());
             let union = places.iter().flatten().unique_by(|(key, _)| *key).collect_vec();
             for (key, (side, at)) in &union {
                 keys.pick(*side, [*at])?;
-                (0..2).try_for_each(|side| values[side].pick_or_pad(0, lookups[side].get(key).map(|(_, at)| *at)).map(drop))?;
+                (0..2).try_for_each(|side| {
+                    values[side].pick_or_pad(0, lookups[side].get(key).map(|(_, at)| *at)).map(drop)
+                })?;
             }
             lengths.0.push(Some(union.len()))
         });
         let keys = keys.values()?;
-        let results = lambdas[0].run(vec![keys.clone(), values[0].values()?, values[1].values()?], args, 2, &owners(&lengths.0))?;
+        let results = lambdas[0].run(
+            vec![keys.clone(), values[0].values()?, values[1].values()?],
+            args,
+            2,
+            &owners(&lengths.0),
+        )?;
         map_array(args.out, &lengths.0, keys, results)
     })
 }

@@ -10,7 +10,10 @@ use std::ops::Range;
 
 const MAX_BACKTRACKS: usize = 1_000_000;
 const LINE_ENDS: &str = r"\n\r\x{85}\x{2028}\x{2029}";
-const POSIX_CLASSES: &[&str] = &["Alnum", "Alpha", "ASCII", "Blank", "Cntrl", "Digit", "Graph", "Lower", "Print", "Punct", "Space", "Upper", "XDigit"];
+const POSIX_CLASSES: &[&str] = &[
+    "Alnum", "Alpha", "ASCII", "Blank", "Cntrl", "Digit", "Graph", "Lower", "Print", "Punct", "Space", "Upper",
+    "XDigit",
+];
 
 pub(super) struct JavaRegex {
     /// For text that does not end a line. It needs no look-ahead for `$`, so it stays a fast automaton.
@@ -25,15 +28,22 @@ impl JavaRegex {
     pub fn new(pattern: &str) -> Result<Self> {
         let build = |translated: &str| {
             RegexBuilder::new(translated).backtrack_limit(MAX_BACKTRACKS).build().map_err(|error| {
-                Error::new("INVALID_PARAMETER_VALUE.PATTERN", format!("'{pattern}' is not a regular expression: {error}"))
+                Error::new(
+                    "INVALID_PARAMETER_VALUE.PATTERN",
+                    format!("'{pattern}' is not a regular expression: {error}"),
+                )
             })
         };
-        let (plain, exact) = (translate(pattern, r"\z"), translate(pattern, &format!(r"(?=(?:\r\n|[{LINE_ENDS}])?\z)")));
+        let (plain, exact) =
+            (translate(pattern, r"\z"), translate(pattern, &format!(r"(?=(?:\r\n|[{LINE_ENDS}])?\z)")));
         Ok(Self { plain: build(&plain)?, before_line_end: (plain != exact).then(|| build(&exact)).transpose()? })
     }
 
     fn for_text(&self, text: &str) -> &Regex {
-        self.before_line_end.as_ref().filter(|_| text.ends_with(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}'])).unwrap_or(&self.plain)
+        self.before_line_end
+            .as_ref()
+            .filter(|_| text.ends_with(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}']))
+            .unwrap_or(&self.plain)
     }
 
     pub fn group_count(&self) -> usize {
@@ -50,7 +60,13 @@ impl JavaRegex {
 
     /// Calls `found` with each match from `start` on, until it says to stop. Groups past the whole
     /// match cost time, so they are found only `with_groups`.
-    pub fn each_match(&self, text: &str, mut start: usize, with_groups: bool, mut found: impl FnMut(Range<usize>, &Groups) -> Result<bool>) -> Result<()> {
+    pub fn each_match(
+        &self,
+        text: &str,
+        mut start: usize,
+        with_groups: bool,
+        mut found: impl FnMut(Range<usize>, &Groups) -> Result<bool>,
+    ) -> Result<()> {
         let (regex, mut groups) = (self.for_text(text), Groups::new());
         while start <= text.len() {
             let whole = if with_groups {
@@ -63,7 +79,8 @@ impl JavaRegex {
             };
             let Some(whole) = whole else { break };
             // Unlike Rust, Java allows an empty match right after another match.
-            start = whole.end + if whole.is_empty() { text[whole.end..].chars().next().map_or(1, char::len_utf8) } else { 0 };
+            start = whole.end
+                + if whole.is_empty() { text[whole.end..].chars().next().map_or(1, char::len_utf8) } else { 0 };
             if !found(whole, &groups)? {
                 break;
             }
@@ -73,7 +90,12 @@ impl JavaRegex {
 }
 
 fn gave_up(error: fancy_regex::Error) -> Error {
-    Error::new("MLV_REGEX_LIMIT", format!("The regular expression backtracks too much on this text ({error}). Avoid nested repeats such as (a+)+."))
+    Error::new(
+        "MLV_REGEX_LIMIT",
+        format!(
+            "The regular expression backtracks too much on this text ({error}). Avoid nested repeats such as (a+)+."
+        ),
+    )
 }
 
 /// `end` is what stands for `$`.
@@ -94,7 +116,17 @@ fn translate(pattern: &str, end: &str) -> String {
                 let negated = rest.starts_with('^');
                 let closes_at_once = rest[negated.into()..].starts_with(']');
                 // Java has no [:alpha:], and takes a leading ] for itself.
-                out.extend(["[", if negated { "^" } else { "" }, if closes_at_once { r"\]" } else if rest.starts_with(':') { r"\x3A" } else { "" }]);
+                out.extend([
+                    "[",
+                    if negated { "^" } else { "" },
+                    if closes_at_once {
+                        r"\]"
+                    } else if rest.starts_with(':') {
+                        ":-:"
+                    } else {
+                        ""
+                    },
+                ]);
                 rest = &rest[usize::from(negated) + usize::from(closes_at_once || rest.starts_with(':'))..];
             }
             ']' if class_depth > 0 => {
@@ -113,8 +145,12 @@ fn translate(pattern: &str, end: &str) -> String {
                 rest = after;
             }
             '.' if !flags.contains('s') => put!(&mut out, "[^{LINE_ENDS}]"),
-            '$' if !flags.contains('m') => out.push_str(end),
-            _ if !letter.is_ascii() && flags.contains('i') && !flags.contains(['u', 'U']) => put!(&mut out, "(?-i:{letter})"),
+            '$' if flags.contains('m') => put!(&mut out, r"(?=[{LINE_ENDS}]|\z)(?!(?<=\r)\n)"),
+            '^' if flags.contains('m') => put!(&mut out, r"(?:\A|(?<=[{LINE_ENDS}]))(?!(?<=\r)\n|\z)"),
+            '$' => out.push_str(end),
+            _ if !letter.is_ascii() && flags.contains('i') && !flags.contains(['u', 'U']) => {
+                put!(&mut out, "(?-i:{letter})")
+            }
             _ => out.push(letter),
         }
     }
@@ -141,7 +177,11 @@ fn escape(out: &mut String, rest: &mut &str, end: &str, unicode_classes: bool) -
         'h' => r"\t\p{Zs}".into(),
         'v' => format!(r"\x0B\f{LINE_ENDS}"),
         'p' => {
-            let (name, after) = rest.strip_prefix('{').and_then(|inner| inner.split_once('}')).or(rest.split_at_checked(1)).unwrap_or_default();
+            let (name, after) = rest
+                .strip_prefix('{')
+                .and_then(|inner| inner.split_once('}'))
+                .or(rest.split_at_checked(1))
+                .unwrap_or_default();
             *rest = after;
             match POSIX_CLASSES.contains(&name) {
                 true => format!("[:{}:]", name.to_lowercase()),
@@ -160,7 +200,8 @@ fn escape(out: &mut String, rest: &mut &str, end: &str, unicode_classes: bool) -
         }
         'Z' => out.push_str(end),
         '0' => {
-            let (octal, after) = rest.split_at(rest.bytes().take(3).take_while(|digit| (b'0'..b'8').contains(digit)).count());
+            let (octal, after) =
+                rest.split_at(rest.bytes().take(3).take_while(|digit| (b'0'..b'8').contains(digit)).count());
             literal(out, u8::from_str_radix(octal, 8).unwrap_or(0).into());
             *rest = after;
         }

@@ -10,16 +10,34 @@ use itertools::Itertools;
 pub(super) const FUNCTIONS: &[Function] = &[
     def("get_json_object", "json STRING, path STRING", "The text at a path such as `$.a[0].b`, or NULL", |c| {
         let path = c.compiled(1, |text| Ok(parse_path(text)))?;
-        c.map(Type::String, rows!(|json: &str, spelt: &str| path.with(spelt, |path| ok(path.as_ref().and_then(|path| select(&Json::parse(json)?, path, Style::Raw))))))
+        c.map(
+            Type::String,
+            rows!(|json: &str, spelt: &str| path.with(spelt, |path| ok(path.as_ref().and_then(|path| select(
+                &Json::parse(json)?,
+                path,
+                Style::Raw
+            ))))),
+        )
     }),
     def("json_array_length", "json STRING", "The number of elements in a JSON array", |c| {
-        c.map(Type::Int, rows!(|json: &str| if let Json::Array(items) = Json::parse(json)? { Some(items.len() as i32) } else { None }))
+        c.map(
+            Type::Int,
+            rows!(|json: &str| if let Json::Array(items) = Json::parse(json)? {
+                Some(items.len() as i32)
+            } else {
+                None
+            }),
+        )
     }),
     def("json_object_keys", "json STRING", "The keys of a JSON object", |c| {
-        c.map(Type::array(Type::String), rows!(|json: &str| match Json::parse(json)? {
-            Json::Object(members) => Some(Value::List(members.into_iter().map(|(key, _)| Value::Text(key.into())).collect())),
-            _ => None,
-        }))
+        c.map(
+            Type::array(Type::String),
+            rows!(|json: &str| match Json::parse(json)? {
+                Json::Object(members) =>
+                    Some(Value::List(members.into_iter().map(|(key, _)| Value::Text(key.into())).collect())),
+                _ => None,
+            }),
+        )
     }),
 ];
 
@@ -62,20 +80,25 @@ fn select(json: &Json, path: &[Step], style: Style) -> Option<String> {
     let bracketed = |found: Vec<String>| (!found.is_empty()).then(|| format!("[{}]", found.join(",")));
     match (json, path) {
         (Json::String(text), []) if style == Style::Raw => Some(text.to_string()),
-        (Json::Array(items), []) if style == Style::Flattened => Some(all(items, path, style).join(",")).filter(|found| !found.is_empty()),
+        (Json::Array(items), []) if style == Style::Flattened => {
+            Some(all(items, path, style).join(",")).filter(|found| !found.is_empty())
+        }
         (_, []) => {
             let mut out = String::new();
             json.write(&mut out);
             Some(out)
         }
-        (Json::Object(members), [Step::Key(key), rest @ ..]) => {
-            members.iter().filter(|(name, value)| name == key && *value != Json::Null).find_map(|(_, value)| select(value, rest, style))
-        }
+        (Json::Object(members), [Step::Key(key), rest @ ..]) => members
+            .iter()
+            .filter(|(name, value)| name == key && *value != Json::Null)
+            .find_map(|(_, value)| select(value, rest, style)),
         (Json::Array(items), [Step::Every, Step::Every, rest @ ..]) => bracketed(all(items, rest, Style::Flattened)),
-        (Json::Array(items), [Step::Every, rest @ ..]) => match all(items, rest, if style == Style::Raw { Style::Quoted } else { style }) {
-            mut found if found.len() == 1 && style != Style::Quoted => found.pop(),
-            found => bracketed(found),
-        },
+        (Json::Array(items), [Step::Every, rest @ ..]) => {
+            match all(items, rest, if style == Style::Raw { Style::Quoted } else { style }) {
+                mut found if found.len() == 1 && style != Style::Quoted => found.pop(),
+                found => bracketed(found),
+            }
+        }
         (Json::Array(items), [Step::Index(index), rest @ ..]) => {
             select(items.get(*index)?, rest, if rest.first() == Some(&Step::Every) { Style::Quoted } else { style })
         }

@@ -16,13 +16,25 @@ use base64::Engine;
 use std::collections::BTreeMap;
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    def("from_json", "json STRING, schema STRING, options MAP<STRING,STRING>?", "A struct, array or map of the schema", |c| {
-        let (ty, options) = (schema_argument(c)?, Options::of(c, 2, &[])?);
-        if !ty.is_nested() || ty.contains(&|ty| matches!(ty, Type::Map(key, _) if **key != Type::String)) {
-            bail!("DATATYPE_MISMATCH.INVALID_JSON_SCHEMA", "The schema must be a struct, an array or a map with string keys, not {}.", ty.sql());
-        }
-        c.map(ty.clone(), rows!(|text: &str| options.record(text, &ty, |malformed| read_root(&options, text, &ty, malformed))))
-    }),
+    def(
+        "from_json",
+        "json STRING, schema STRING, options MAP<STRING,STRING>?",
+        "A struct, array or map of the schema",
+        |c| {
+            let (ty, options) = (schema_argument(c)?, Options::of(c, 2, &[])?);
+            if !ty.is_nested() || ty.contains(&|ty| matches!(ty, Type::Map(key, _) if **key != Type::String)) {
+                bail!(
+                    "DATATYPE_MISMATCH.INVALID_JSON_SCHEMA",
+                    "The schema must be a struct, an array or a map with string keys, not {}.",
+                    ty.sql()
+                );
+            }
+            c.map(
+                ty.clone(),
+                rows!(|text: &str| options.record(text, &ty, |malformed| read_root(&options, text, &ty, malformed))),
+            )
+        },
+    ),
     def("to_json", "value STRUCT|ARRAY|MAP, options MAP<STRING,STRING>?", "Its JSON", |c| {
         let (ty, options) = (c.ty(0), Options::of(c, 1, &["ignorenullfields"])?);
         let style = JsonStyle { omit_null_fields: options.flag("ignorenullfields", true), ..options.style()? };
@@ -42,7 +54,8 @@ pub(super) const FUNCTIONS: &[Function] = &[
 
 pub(super) fn schema_argument(c: &Call) -> Result<Type> {
     let text = c.constant_text(1)?.unwrap_or_default();
-    parse_schema(&text).map_err(|error| Error::new(&error.0.class, format!("The schema '{text}' cannot be read. {}", error.0.message)))
+    parse_schema(&text)
+        .map_err(|error| Error::new(&error.0.class, format!("The schema '{text}' cannot be read. {}", error.0.message)))
 }
 
 /// The options that the JSON and CSV functions share, and the rest by name.
@@ -63,8 +76,13 @@ impl Options {
             return Err(Error::unsupported(format_args!("the option `{key}` in `{}`", c.name)).suggesting(key, known));
         }
         let zone = given.get("timezone").map_or(Some(c.env.zone), |id| Zone::parse(id));
-        let [date, timestamp, local] = Self::PATTERN_KEYS.map(|key| given.get(key).map(|text| Pattern::for_writing(text)).transpose());
-        Ok(Self { zone: zone.ok_or_else(|| Error::new("INVALID_TIMEZONE", "The timeZone option is not a time zone."))?, patterns: [date?, timestamp?, local?], given })
+        let [date, timestamp, local] =
+            Self::PATTERN_KEYS.map(|key| given.get(key).map(|text| Pattern::for_writing(text)).transpose());
+        Ok(Self {
+            zone: zone.ok_or_else(|| Error::new("INVALID_TIMEZONE", "The timeZone option is not a time zone."))?,
+            patterns: [date?, timestamp?, local?],
+            given,
+        })
     }
 
     pub fn text<'a>(&'a self, key: &str, default: &'a str) -> &'a str {
@@ -78,12 +96,14 @@ impl Options {
     pub fn style(&self) -> Result<JsonStyle> {
         let [date, timestamp, local] = self.patterns.clone();
         let or = |given: Option<Pattern>, default| given.map_or_else(|| Pattern::for_writing(default), Ok).map(Some);
-        let (timestamp, timestamp_ntz) = (or(timestamp, "yyyy-MM-dd'T'HH:mm:ss.SSSXXX")?, or(local, "yyyy-MM-dd'T'HH:mm:ss.SSS")?);
+        let (timestamp, timestamp_ntz) =
+            (or(timestamp, "yyyy-MM-dd'T'HH:mm:ss.SSSXXX")?, or(local, "yyyy-MM-dd'T'HH:mm:ss.SSS")?);
         Ok(JsonStyle { date, timestamp, timestamp_ntz, omit_null_fields: false })
     }
 
     pub fn read_datetime(&self, text: &str, ty: &Type) -> Option<Value> {
-        let pattern = &self.patterns[[Type::Date, Type::Timestamp, Type::TimestampNtz].iter().position(|known| known == ty)?];
+        let pattern =
+            &self.patterns[[Type::Date, Type::Timestamp, Type::TimestampNtz].iter().position(|known| known == ty)?];
         let (local, zone) = match pattern {
             Some(pattern) => pattern.read(text, false).ok()??,
             None if *ty == Type::Date => (calendar::join(datetime_text::parse_date(text)?, 0)?, None),
@@ -123,7 +143,9 @@ fn read_root(options: &Options, text: &str, ty: &Type, malformed: &mut bool) -> 
     let read_whole = |json: &Json, malformed: &mut bool| read(options, json, ty, malformed);
     let value = match (Json::parse(text), ty) {
         _ if text.trim().is_empty() => return Value::Null,
-        (Some(object @ Json::Object(_)), Type::Array(element)) if matches!(**element, Type::Struct(_)) => read_whole(&Json::Array(vec![object]), malformed),
+        (Some(object @ Json::Object(_)), Type::Array(element)) if matches!(**element, Type::Struct(_)) => {
+            read_whole(&Json::Array(vec![object]), malformed)
+        }
         (None | Some(Json::Null), _) => None,
         (Some(json), _) => read_whole(&json, malformed),
     };
@@ -139,20 +161,31 @@ fn read(options: &Options, json: &Json, ty: &Type, malformed: &mut bool) -> Opti
         (Json::Boolean(flag), Type::Boolean) => Value::Boolean(*flag),
         (Json::Number(text), _) if ty.is_integral() => read_integer(text, ty)?,
         (Json::Number(text), Type::Float | Type::Double) => Value::Float(text.parse().ok()?),
-        (Json::String(text), Type::Float | Type::Double) => Value::Float(text.parse().ok().filter(|special: &f64| !special.is_finite())?),
+        (Json::String(text), Type::Float | Type::Double) => {
+            Value::Float(text.parse().ok().filter(|special: &f64| !special.is_finite())?)
+        }
         (Json::Number(text), Type::Decimal(..)) => read_decimal(text, ty)?,
         (Json::String(text), Type::Decimal(..)) => read_decimal(text, ty)?,
-        (Json::Number(seconds), Type::Timestamp) => Value::Integer(seconds.parse::<i64>().ok()?.checked_mul(calendar::MICROS_PER_SECOND)?.into()),
+        (Json::Number(seconds), Type::Timestamp) => {
+            Value::Integer(seconds.parse::<i64>().ok()?.checked_mul(calendar::MICROS_PER_SECOND)?.into())
+        }
         (Json::String(text), Type::Binary) => Value::Bytes(BASE64.decode(&**text).ok()?),
         (Json::String(text), _) => options.read_datetime(text, ty)?,
-        (Json::Array(items), Type::Array(element)) => Value::List(items.iter().map(|item| read(options, item, element, malformed)).collect::<Option<_>>()?),
+        (Json::Array(items), Type::Array(element)) => {
+            Value::List(items.iter().map(|item| read(options, item, element, malformed)).collect::<Option<_>>()?)
+        }
         (Json::Object(members), Type::Map(_, value_type)) => {
-            let entry = |(key, value): &(std::borrow::Cow<str>, Json)| Some(Value::List(vec![Value::Text(key.to_string()), read(options, value, value_type, malformed)?]));
+            let entry = |(key, value): &(std::borrow::Cow<str>, Json)| {
+                Some(Value::List(vec![Value::Text(key.to_string()), read(options, value, value_type, malformed)?]))
+            };
             Value::List(members.iter().map(entry).collect::<Option<_>>()?)
         }
         (Json::Object(members), Type::Struct(fields)) => {
             let cell = |field: &crate::StructField| {
-                let found = members.iter().rfind(|(key, _)| *key == field.name).map_or(Some(Value::Null), |(_, value)| read(options, value, &field.ty, malformed));
+                let found = members
+                    .iter()
+                    .rfind(|(key, _)| *key == field.name)
+                    .map_or(Some(Value::Null), |(_, value)| read(options, value, &field.ty, malformed));
                 *malformed |= found.is_none();
                 found.unwrap_or_default()
             };
@@ -183,7 +216,9 @@ fn infer(json: &Json) -> Type {
         },
         Json::String(_) => Type::String,
         Json::Array(items) => Type::array(items.iter().map(infer).fold(Type::Null, |a, b| merge(&a, &b))),
-        Json::Object(members) => Type::structure(members.iter().map(|(key, value)| (key.to_string(), infer(value))).collect::<BTreeMap<_, _>>()),
+        Json::Object(members) => Type::structure(
+            members.iter().map(|(key, value)| (key.to_string(), infer(value))).collect::<BTreeMap<_, _>>(),
+        ),
     }
 }
 
@@ -208,7 +243,8 @@ fn settle(ty: &Type) -> Option<Type> {
         Type::Null => Some(Type::String),
         Type::Array(element) => settle(element).map(Type::array),
         Type::Struct(fields) => {
-            Some(Type::structure(fields.iter().filter_map(|field| Some((field.name.clone(), settle(&field.ty)?))))).filter(|ty| !ty.fields().is_empty())
+            Some(Type::structure(fields.iter().filter_map(|field| Some((field.name.clone(), settle(&field.ty)?)))))
+                .filter(|ty| !ty.fields().is_empty())
         }
         other => Some(other.clone()),
     }

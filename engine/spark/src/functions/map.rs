@@ -22,15 +22,26 @@ pub(super) const FUNCTIONS: &[Function] = &[
         let size = keys.len();
         c.args = [keys, values].concat();
         c.map(map_type(key, value)?, move |args: &Args| {
-            map_array(args.out, &vec![Some(size); args.rows], interleaved(args, 0..size)?, interleaved(args, size..2 * size)?)
+            map_array(
+                args.out,
+                &vec![Some(size); args.rows],
+                interleaved(args, 0..size)?,
+                interleaved(args, size..2 * size)?,
+            )
         })
     }),
     def("map_from_arrays", "keys ARRAY, values ARRAY", "A map of keys and values by position", |c| {
         c.map(map_type(c.ty(0).element().clone(), c.ty(1).element().clone())?, |args: &Args| {
-            let (mut keys, mut values) = (Gather::from(vec![elements(args.array(0))]), Gather::from(vec![elements(args.array(1))]));
+            let (mut keys, mut values) =
+                (Gather::from(vec![elements(args.array(0))]), Gather::from(vec![elements(args.array(1))]));
             for_rows!(args, keys, |key_items: Items, value_items: Items| {
                 if key_items.len() != value_items.len() {
-                    bail!("MAP_KEY_VALUE_DIFF_SIZES", "There are {} keys and {} values.", key_items.len(), value_items.len());
+                    bail!(
+                        "MAP_KEY_VALUE_DIFF_SIZES",
+                        "There are {} keys and {} values.",
+                        key_items.len(),
+                        value_items.len()
+                    );
                 }
                 values.pick(0, value_items)?;
                 keys.pick(0, key_items)?.end_row()
@@ -40,11 +51,17 @@ pub(super) const FUNCTIONS: &[Function] = &[
     }),
     def("map_from_entries", "pairs ARRAY", "A map of structs of a key and a value", |c| {
         let ty = c.ty(0);
-        let [key, value] = ty.element().fields() else { return Err(c.mismatch(0, "an array of structs of two fields")) };
+        let [key, value] = ty.element().fields() else {
+            return Err(c.mismatch(0, "an array of structs of two fields"));
+        };
         c.map(map_type(key.ty.clone(), value.ty.clone())?, |args: &Args| {
             let pairs = elements(args.array(0));
             let mut out = Gather::from(vec![pairs.clone()]);
-            for_rows!(args, out, |items: Items| if items.clone().any(|at| pairs.is_null(at)) { out.push_null() } else { out.pick(0, items)?.end_row() });
+            for_rows!(args, out, |items: Items| if items.clone().any(|at| pairs.is_null(at)) {
+                out.push_null()
+            } else {
+                out.pick(0, items)?.end_row()
+            });
             from_entries(args.out, &out)
         })
     }),
@@ -57,26 +74,38 @@ pub(super) const FUNCTIONS: &[Function] = &[
     def("map_entries", "map MAP", "Structs of each key and value", |c| {
         as_array(c, Type::structure([("key", c.ty(0).key().clone()), ("value", c.ty(0).element().clone())]), |map| {
             let (fields, columns, nulls) = map.as_map().entries().clone().into_parts();
-            Arc::new(StructArray::new(fields.iter().map(|field| Field::clone(field).with_nullable(true)).collect(), columns, nulls))
+            Arc::new(StructArray::new(
+                fields.iter().map(|field| Field::clone(field).with_nullable(true)).collect(),
+                columns,
+                nulls,
+            ))
         })
     }),
-    def("map_contains_key", "map MAP, key ANY", "Whether it has the key", |c| c.call("array_contains", [c.call("map_keys", [c.arg(0)])?, c.arg(1)])),
-    def("str_to_map", "text STRING, betweenPairs STRING = ',', afterKey STRING = ':'", "A map from text split by two regular expressions", |c| {
-        let (pair_regex, key_regex) = (c.compiled(1, JavaRegex::new)?, c.compiled(2, JavaRegex::new)?);
-        c.map(Type::map(Type::String, Type::String), move |args: &Args| {
-            let (mut keys, mut values, mut lengths): (Text, Text, _) = (new_builder(0), new_builder(0), Lengths(Vec::new()));
-            for_rows!(args, lengths, |text: &str, between: &str, after_key: &str| {
-                let pairs = pair_regex.with(between, |regex| split(regex, text, -1))?;
-                for pair in &pairs {
-                    let parts = key_regex.with(after_key, |regex| split(regex, pair, 2))?;
-                    keys.push(parts[0])?;
-                    crate::kernel::Out::push(parts.get(1).copied(), &mut values)?;
-                }
-                lengths.0.push(Some(pairs.len()))
-            });
-            map_array(args.out, &lengths.0, keys.finish(&DataType::Utf8View)?, values.finish(&DataType::Utf8View)?)
-        })
+    def("map_contains_key", "map MAP, key ANY", "Whether it has the key", |c| {
+        c.call("array_contains", [c.call("map_keys", [c.arg(0)])?, c.arg(1)])
     }),
+    def(
+        "str_to_map",
+        "text STRING, betweenPairs STRING = ',', afterKey STRING = ':'",
+        "A map from text split by two regular expressions",
+        |c| {
+            let (pair_regex, key_regex) = (c.compiled(1, JavaRegex::new)?, c.compiled(2, JavaRegex::new)?);
+            c.map(Type::map(Type::String, Type::String), move |args: &Args| {
+                let (mut keys, mut values, mut lengths): (Text, Text, _) =
+                    (new_builder(0), new_builder(0), Lengths(Vec::new()));
+                for_rows!(args, lengths, |text: &str, between: &str, after_key: &str| {
+                    let pairs = pair_regex.with(between, |regex| split(regex, text, -1))?;
+                    for pair in &pairs {
+                        let parts = key_regex.with(after_key, |regex| split(regex, pair, 2))?;
+                        keys.push(parts[0])?;
+                        crate::kernel::Out::push(parts.get(1).copied(), &mut values)?;
+                    }
+                    lengths.0.push(Some(pairs.len()))
+                });
+                map_array(args.out, &lengths.0, keys.finish(&DataType::Utf8View)?, values.finish(&DataType::Utf8View)?)
+            })
+        },
+    ),
 ];
 
 pub(super) fn map_type(key: Type, value: Type) -> Result<Type> {
@@ -111,7 +140,9 @@ pub(super) fn lookup(site: &Site, map: Typed, key: Typed) -> Result<Typed> {
     Ok(site.kernel("map_value", vec![map, site.cast(key, &key_type)?], value_type, |args: &Args| {
         let keys = sort_keys([args.array(0).as_map().keys(), args.array(1)])?;
         let mut out = Picks(Gather::from(vec![elements(args.array(0))]));
-        for_rows!(args, out, |items: Items, key: Slot| out.0.pick_or_pad(0, items.into_iter().find(|at| keys[0].row(*at) == keys[1].row(key.0)))?);
+        for_rows!(args, out, |items: Items, key: Slot| out
+            .0
+            .pick_or_pad(0, items.into_iter().find(|at| keys[0].row(*at) == keys[1].row(key.0)))?);
         out.finish(args.out)
     }))
 }

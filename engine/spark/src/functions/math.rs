@@ -29,19 +29,44 @@ pub(super) const FUNCTIONS: &[Function] = &[
         };
         c.map(Type::Double, rows!(|x: f64| if x <= floor { None } else { Some(log(x)) }))
     }),
-    def("log", "base DOUBLE, x DOUBLE?", "The logarithm of x; with one argument, its natural logarithm", |c| match c.args.len() {
-        1 => c.call("ln", [c.arg(0)]),
-        _ => c.map(Type::Double, rows!(|base: f64, x: f64| if base <= 0.0 || x <= 0.0 { None } else { Some(libm::log(x) / libm::log(base)) })),
+    def("log", "base DOUBLE, x DOUBLE?", "The logarithm of x; with one argument, its natural logarithm", |c| {
+        match c.args.len() {
+            1 => c.call("ln", [c.arg(0)]),
+            _ => c.map(
+                Type::Double,
+                rows!(|base: f64, x: f64| if base <= 0.0 || x <= 0.0 {
+                    None
+                } else {
+                    Some(libm::log(x) / libm::log(base))
+                }),
+            ),
+        }
     }),
     def("pow power", "x DOUBLE, y DOUBLE", "x to the power y", |c| {
-        c.map(Type::Double, rows!(|x: f64, y: f64| if y.is_nan() || (x.abs() == 1.0 && y.is_infinite()) { f64::NAN } else { libm::pow(x, y) }))
+        c.map(
+            Type::Double,
+            rows!(|x: f64, y: f64| if y.is_nan() || (x.abs() == 1.0 && y.is_infinite()) {
+                f64::NAN
+            } else {
+                libm::pow(x, y)
+            }),
+        )
     }),
-    def("atan2", "y DOUBLE, x DOUBLE", "The angle of the point", |c| c.map(Type::Double, rows!(|y: f64, x: f64| libm::atan2(y + 0.0, x + 0.0)))),
-    def("hypot", "x DOUBLE, y DOUBLE", "The length of the hypotenuse", |c| c.map(Type::Double, rows!(|x: f64, y: f64| libm::hypot(x, y)))),
+    def("atan2", "y DOUBLE, x DOUBLE", "The angle of the point", |c| {
+        c.map(Type::Double, rows!(|y: f64, x: f64| libm::atan2(y + 0.0, x + 0.0)))
+    }),
+    def("hypot", "x DOUBLE, y DOUBLE", "The length of the hypotenuse", |c| {
+        c.map(Type::Double, rows!(|x: f64, y: f64| libm::hypot(x, y)))
+    }),
     def("factorial", "n INT", "n!, or NULL outside 0 to 20", |c| {
         c.map(Type::Long, rows!(|n: i32| (0..=20).contains(&n).then(|| (1..=i64::from(n)).product::<i64>())))
     }),
-    def("width_bucket", "x DOUBLE|INTERVAL, low DOUBLE|INTERVAL, high DOUBLE|INTERVAL, buckets BIGINT", "Which of the equal buckets x is in", width_bucket),
+    def(
+        "width_bucket",
+        "x DOUBLE|INTERVAL, low DOUBLE|INTERVAL, high DOUBLE|INTERVAL, buckets BIGINT",
+        "Which of the equal buckets x is in",
+        width_bucket,
+    ),
     def("bin", "n BIGINT", "Binary digits", |c| c.map(Type::String, text!(|out, n: i64| put!(out, "{n:b}")))),
     def("conv", "digits STRING, fromBase INT, toBase INT", "The number in another base", |c| {
         c.map(Type::String, rows!(|digits: &str, from: i32, to: i32| convert_base(digits, from, to)))
@@ -66,14 +91,25 @@ pub(super) const FUNCTIONS: &[Function] = &[
     def("bit_get getbit", "n INTEGRAL, position INT", "One bit, counted from the lowest", |c| {
         let width = c.ty(0).to_arrow().primitive_width().unwrap_or(8) as i32 * 8;
         let args = vec![c.cast(c.arg(0), &Type::Long)?, c.arg(1)];
-        Ok(c.kernel_with("bit_get", &width, args, Type::Byte, rows!(|n: i64, position: i32| {
-            if !(0..width).contains(&position) {
-                bail!("INVALID_PARAMETER_VALUE.BIT_POSITION_RANGE", "There is no bit {position} in a {width}-bit number.");
-            }
-            ok((n >> position & 1) as i8)
-        })))
+        Ok(c.kernel_with(
+            "bit_get",
+            &width,
+            args,
+            Type::Byte,
+            rows!(|n: i64, position: i32| {
+                if !(0..width).contains(&position) {
+                    bail!(
+                        "INVALID_PARAMETER_VALUE.BIT_POSITION_RANGE",
+                        "There is no bit {position} in a {width}-bit number."
+                    );
+                }
+                ok((n >> position & 1) as i8)
+            }),
+        ))
     }),
-    def("bitmap_bucket_number", "n BIGINT", "The bitmap that holds n", |c| c.map(Type::Long, rows!(|n: i64| if n > 0 { 1 + (n - 1) / BITMAP_BITS } else { n / BITMAP_BITS }))),
+    def("bitmap_bucket_number", "n BIGINT", "The bitmap that holds n", |c| {
+        c.map(Type::Long, rows!(|n: i64| if n > 0 { 1 + (n - 1) / BITMAP_BITS } else { n / BITMAP_BITS }))
+    }),
     def("bitmap_bit_position", "n BIGINT", "The bit for n in its bitmap", |c| {
         c.map(Type::Long, rows!(|n: i64| (if n > 0 { n - 1 } else { n.wrapping_neg() }) % BITMAP_BITS))
     }),
@@ -113,17 +149,31 @@ fn of_one(c: &mut Call) -> Result<Typed> {
 fn width_bucket(c: &mut Call) -> Result<Typed> {
     for index in 0..3 {
         c.args[index] = match c.ty(index) {
-            Type::YearMonth(..) => c.kernel("months", vec![c.arg(index)], Type::Double, rows!(|months: i32| f64::from(months))),
-            Type::DayTime(..) => c.kernel("micros", vec![c.arg(index)], Type::Double, rows!(|micros: i64| micros as f64)),
+            Type::YearMonth(..) => {
+                c.kernel("months", vec![c.arg(index)], Type::Double, rows!(|months: i32| f64::from(months)))
+            }
+            Type::DayTime(..) => {
+                c.kernel("micros", vec![c.arg(index)], Type::Double, rows!(|micros: i64| micros as f64))
+            }
             _ => continue,
         };
     }
-    c.map(Type::Long, rows!(|x: f64, low: f64, high: f64, buckets: i64| {
-        (buckets > 0 && buckets < i64::MAX && !x.is_nan() && low != high && low.is_finite() && high.is_finite()).then(|| {
-            let (before, after) = if low < high { (x < low, x >= high) } else { (x > low, x <= high) };
-            if before { 0 } else if after { buckets + 1 } else { (buckets as f64 * (x - low) / (high - low)) as i64 + 1 }
-        })
-    }))
+    c.map(
+        Type::Long,
+        rows!(|x: f64, low: f64, high: f64, buckets: i64| {
+            (buckets > 0 && buckets < i64::MAX && !x.is_nan() && low != high && low.is_finite() && high.is_finite())
+                .then(|| {
+                    let (before, after) = if low < high { (x < low, x >= high) } else { (x > low, x <= high) };
+                    if before {
+                        0
+                    } else if after {
+                        buckets + 1
+                    } else {
+                        (buckets as f64 * (x - low) / (high - low)) as i64 + 1
+                    }
+                })
+        }),
+    )
 }
 
 /// Works in unsigned 64 bits and saturates; a negative target base asks for a signed result.
@@ -139,6 +189,13 @@ fn convert_base(digits: &str, from: i32, to: i32) -> Option<String> {
         (value, negative) = (value.wrapping_neg(), true);
     }
     let remaining = std::iter::successors(Some(value), |rest| Some(rest / u64::from(base)).filter(|rest| *rest > 0));
-    let reversed: Vec<char> = remaining.filter_map(|rest| char::from_digit((rest % u64::from(base)) as u32, base)).collect();
-    Some((negative && to < 0).then_some('-').into_iter().chain(reversed.iter().rev().map(char::to_ascii_uppercase)).collect())
+    let reversed: Vec<char> =
+        remaining.filter_map(|rest| char::from_digit((rest % u64::from(base)) as u32, base)).collect();
+    Some(
+        (negative && to < 0)
+            .then_some('-')
+            .into_iter()
+            .chain(reversed.iter().rev().map(char::to_ascii_uppercase))
+            .collect(),
+    )
 }

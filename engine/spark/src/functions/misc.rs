@@ -1,30 +1,43 @@
 use super::hash::murmur3;
 use super::{Call, Function, def};
+use crate::Type;
 use crate::kernel::{Body, Kernel, rows};
 use crate::typed::Typed;
-use crate::Type;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    def("boolean tinyint smallint int bigint float double decimal string binary date timestamp", "value ANY", "`CAST(value AS` that type`)`", |c| {
-        c.cast(c.arg(0), &crate::parser::parse_schema(c.name)?)
-    }),
+    def(
+        "boolean tinyint smallint int bigint float double decimal string binary date timestamp",
+        "value ANY",
+        "`CAST(value AS` that type`)`",
+        |c| c.cast(c.arg(0), &crate::parser::parse_schema(c.name)?),
+    ),
     def("typeof", "value ANY", "The name of its type", |c| Ok(Typed::string(c.ty(0).to_string()))),
     def("current_schema current_database", "", "The current schema", |c| Ok(Typed::string(&c.env.schema))),
     def("current_catalog", "", "`spark_catalog`", |_| Ok(Typed::string("spark_catalog"))),
     def("current_user user", "", "`mlv`, as a lake has no accounts", |_| Ok(Typed::string("mlv"))),
-    def("version", "", "The Spark version followed, and mlv's own", |_| Ok(Typed::string(concat!("3.5 mlv-", env!("CARGO_PKG_VERSION"))))),
+    def("version", "", "The Spark version followed, and mlv's own", |_| {
+        Ok(Typed::string(concat!("3.5 mlv-", env!("CARGO_PKG_VERSION"))))
+    }),
     def("spark_partition_id", "", "0, as there is one machine", |_| Ok(Typed::int(0))),
     def("monotonically_increasing_id", "", "A different number for each row", |c| {
         let next = AtomicI64::new(0);
         Ok(volatile(c, vec![Typed::int(0)], Type::Long, rows!(|_each: i32| next.fetch_add(1, Ordering::Relaxed))))
     }),
-    def("uuid", "", "A random UUID", |c| Ok(volatile(c, vec![Typed::int(0)], Type::String, rows!(|_each: i32| uuid::Uuid::new_v4().to_string())))),
+    def("uuid", "", "A random UUID", |c| {
+        Ok(volatile(c, vec![Typed::int(0)], Type::String, rows!(|_each: i32| uuid::Uuid::new_v4().to_string())))
+    }),
     def("rand random randn", "seed INTEGRAL?", "A random number: uniform from 0 to 1, or normal for `randn`", |c| {
         let seed = if c.args.is_empty() { fresh_seed() as i64 } else { c.constant_int(0)?.unwrap_or(0) };
-        let (random, draw) = (Mutex::new(XorShift::new(seed)), if c.name == "randn" { XorShift::normal } else { XorShift::uniform });
-        Ok(volatile(c, vec![Typed::int(0)], Type::Double, rows!(|_each: i32| draw(&mut random.lock().unwrap_or_else(PoisonError::into_inner)))))
+        let (random, draw) =
+            (Mutex::new(XorShift::new(seed)), if c.name == "randn" { XorShift::normal } else { XorShift::uniform });
+        Ok(volatile(
+            c,
+            vec![Typed::int(0)],
+            Type::Double,
+            rows!(|_each: i32| draw(&mut random.lock().unwrap_or_else(PoisonError::into_inner))),
+        ))
     }),
 ];
 

@@ -3,6 +3,7 @@
 //! Each is one row of a table: names, parameters, a summary and a builder. The parameter text gives
 //! the arity, implicit casts and defaults to the resolver, and is what the reference page shows.
 
+mod aes;
 mod aggregate;
 mod aggregate_statistics;
 pub(crate) mod arithmetic;
@@ -57,7 +58,12 @@ pub(crate) struct Function {
     build: fn(&mut Call) -> Result<Typed>,
 }
 
-pub(crate) const fn def(names: &'static str, signature: &'static str, summary: &'static str, build: fn(&mut Call) -> Result<Typed>) -> Function {
+pub(crate) const fn def(
+    names: &'static str,
+    signature: &'static str,
+    summary: &'static str,
+    build: fn(&mut Call) -> Result<Typed>,
+) -> Function {
     Function { names, signature, summary, build }
 }
 
@@ -73,10 +79,18 @@ pub(crate) enum Kind {
 const FAMILIES: &[(&str, Kind, &[&[Function]])] = &[
     ("Conditions", Kind::Scalar, &[conditional::FUNCTIONS]),
     ("Numbers", Kind::Scalar, &[arithmetic::FUNCTIONS, math::FUNCTIONS, rounding::FUNCTIONS]),
-    ("Strings", Kind::Scalar, &[string::FUNCTIONS, string_search::FUNCTIONS, format::FUNCTIONS, number_format::FUNCTIONS, url::FUNCTIONS]),
+    (
+        "Strings",
+        Kind::Scalar,
+        &[string::FUNCTIONS, string_search::FUNCTIONS, format::FUNCTIONS, number_format::FUNCTIONS, url::FUNCTIONS],
+    ),
     ("Patterns", Kind::Scalar, &[regexp::FUNCTIONS]),
-    ("Bytes and hashes", Kind::Scalar, &[binary::FUNCTIONS, hash::FUNCTIONS]),
-    ("Dates and times", Kind::Scalar, &[datetime::FUNCTIONS, datetime_field::FUNCTIONS, datetime_convert::FUNCTIONS, interval::FUNCTIONS]),
+    ("Bytes and hashes", Kind::Scalar, &[binary::FUNCTIONS, hash::FUNCTIONS, aes::FUNCTIONS]),
+    (
+        "Dates and times",
+        Kind::Scalar,
+        &[datetime::FUNCTIONS, datetime_field::FUNCTIONS, datetime_convert::FUNCTIONS, interval::FUNCTIONS],
+    ),
     ("Arrays", Kind::Scalar, &[array::FUNCTIONS, array_set::FUNCTIONS]),
     ("Maps and structs", Kind::Scalar, &[map::FUNCTIONS, structs::FUNCTIONS]),
     ("Lambdas", Kind::Scalar, &[higher_order::FUNCTIONS]),
@@ -95,7 +109,10 @@ const LEFT_OUT: &[(&str, &str)] = &[
         "xpath xpath_boolean xpath_double xpath_float xpath_int xpath_long xpath_number xpath_short xpath_string",
         "it uses Java's XPath engine",
     ),
-    ("count_min_sketch hll_sketch_agg hll_sketch_estimate hll_union hll_union_agg", "its value is a Java library's binary sketch"),
+    (
+        "count_min_sketch hll_sketch_agg hll_sketch_estimate hll_union hll_union_agg",
+        "its value is a Java library's binary sketch",
+    ),
     ("histogram_numeric", "its bins depend on Java's random numbers and Spark's partitions"),
     ("input_file_name input_file_block_length input_file_block_start", "it describes Spark's file splits"),
     ("sql_keywords", "it lists Spark's own grammar"),
@@ -125,7 +142,9 @@ pub(crate) struct Entry {
 }
 
 static BY_NAME: LazyLock<BTreeMap<&str, Entry>> = LazyLock::new(|| {
-    let functions = FAMILIES.iter().flat_map(|(_, kind, tables)| tables.iter().copied().flatten().map(|function| (*kind, function)));
+    let functions = FAMILIES
+        .iter()
+        .flat_map(|(_, kind, tables)| tables.iter().copied().flatten().map(|function| (*kind, function)));
     let entries = functions.flat_map(|(kind, function)| {
         function.names.split(' ').map(move |name| (name, Entry { name, kind, function, parameters: OnceLock::new() }))
     });
@@ -145,7 +164,9 @@ impl Entry {
 /// `name` is in lower case.
 pub(crate) fn find(name: &str) -> Result<&'static Entry> {
     BY_NAME.get(name).ok_or_else(|| {
-        let note = |table: &[(&str, &'static str)]| table.iter().find(|(names, _)| names.split(' ').contains(&name)).map(|(_, note)| *note);
+        let note = |table: &[(&str, &'static str)]| {
+            table.iter().find(|(names, _)| names.split(' ').contains(&name)).map(|(_, note)| *note)
+        };
         if let Some(reason) = note(LEFT_OUT) {
             return Error::unsupported(format_args!("`{name}`, because {reason}"));
         }
@@ -183,8 +204,15 @@ pub mod reference {
         for (family, _, tables) in FAMILIES {
             page += &format!("\n## {family}\n\n| Function | Parameters | Gives |\n|---|---|---|\n");
             for function in tables.iter().copied().flatten().sorted_by_key(|function| function.names) {
-                let parameters = Some(function.signature).filter(|text| !text.is_empty()).map(|text| format!("`{}`", text.replace('|', "\\|")));
-                page += &format!("| {} | {} | {} |\n", code(function.names), parameters.unwrap_or_default(), function.summary);
+                let parameters = Some(function.signature)
+                    .filter(|text| !text.is_empty())
+                    .map(|text| format!("`{}`", text.replace('|', "\\|")));
+                page += &format!(
+                    "| {} | {} | {} |\n",
+                    code(function.names),
+                    parameters.unwrap_or_default(),
+                    function.summary
+                );
             }
         }
         page += "\n## Left out\n\nA call to one of these is refused by name.\n\n| Function | Because |\n|---|---|\n";

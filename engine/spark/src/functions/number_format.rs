@@ -8,16 +8,29 @@ use crate::values::decimal::{self, Rounding};
 use crate::{Error, Result, Type};
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    def("to_number try_to_number", "text STRING, format STRING", "The decimal that the text spells in the format", |c| {
-        let Some(format) = NumberFormat::of(c)? else { return Ok(Typed::null(Type::Decimal(10, 0))) };
-        let is_try = c.name == "try_to_number";
-        c.map(Type::Decimal(format.whole_digits() + format.scale, format.scale), rows!(|text: &str, spelt: &str| match format.read(text) {
-            None if !is_try => Err(Error::new("INVALID_FORMAT.MISMATCH_INPUT", format!("'{text}' does not match the format '{spelt}'."))),
-            value => ok(value),
-        }))
-    }),
+    def(
+        "to_number try_to_number",
+        "text STRING, format STRING",
+        "The decimal that the text spells in the format",
+        |c| {
+            let Some(format) = NumberFormat::of(c)? else { return Ok(Typed::null(Type::Decimal(10, 0))) };
+            let is_try = c.name == "try_to_number";
+            c.map(
+                Type::Decimal(format.whole_digits() + format.scale, format.scale),
+                rows!(|text: &str, spelt: &str| match format.read(text) {
+                    None if !is_try => Err(Error::new(
+                        "INVALID_FORMAT.MISMATCH_INPUT",
+                        format!("'{text}' does not match the format '{spelt}'.")
+                    )),
+                    value => ok(value),
+                }),
+            )
+        },
+    ),
     def("to_char to_varchar", "x DECIMAL, format STRING", "The number in the format", |c| {
-        let (Some(format), Some((_, scale))) = (NumberFormat::of(c)?, c.ty(0).as_decimal()) else { return Ok(Typed::null(Type::String)) };
+        let (Some(format), Some((_, scale))) = (NumberFormat::of(c)?, c.ty(0).as_decimal()) else {
+            return Ok(Typed::null(Type::String));
+        };
         c.map(Type::String, rows!(|value: i128| format.write(value, scale)))
     }),
 ];
@@ -48,7 +61,10 @@ impl NumberFormat {
         let Some(spelt) = c.constant_text(1)? else { return Ok(None) };
         match Self::parse(&spelt.to_uppercase().replace('G', ",").replace('D', ".")) {
             Some(format) => Ok(Some(format)),
-            None => bail!("INVALID_FORMAT.UNEXPECTED_TOKEN", "'{spelt}' is not a number format, such as 'S$9,990.00' or '999MI'."),
+            None => bail!(
+                "INVALID_FORMAT.UNEXPECTED_TOKEN",
+                "'{spelt}' is not a number format, such as 'S$9,990.00' or '999MI'."
+            ),
         }
     }
 
@@ -93,8 +109,10 @@ impl NumberFormat {
             fits &= if expected.starts_with('0') { length == expected.len() } else { length <= expected.len() };
         }
         let plain = format!("{}.{fraction}", whole.replace(',', ""));
-        (fits && given.next().is_none() && plain.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.')).then_some(())?;
-        decimal::parse(&plain, self.scale.into(), Rounding::Floor).map(|value| if negative.is_some() { -value } else { value })
+        (fits && given.next().is_none() && plain.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.'))
+            .then_some(())?;
+        decimal::parse(&plain, self.scale.into(), Rounding::Floor)
+            .map(|value| if negative.is_some() { -value } else { value })
     }
 
     fn write(&self, value: i128, scale: u8) -> String {
@@ -122,9 +140,21 @@ impl NumberFormat {
         }
         let (open, close) = match (self.sign, value < 0) {
             (Sign::None, _) => ("", ""),
-            (Sign::Brackets, negative) => if negative { ("<", ">") } else { ("", "  ") },
+            (Sign::Brackets, negative) => {
+                if negative {
+                    ("<", ">")
+                } else {
+                    ("", "  ")
+                }
+            }
             (sign, negative) => {
-                let mark = if negative { "-" } else if sign == Sign::Either { "+" } else { " " };
+                let mark = if negative {
+                    "-"
+                } else if sign == Sign::Either {
+                    "+"
+                } else {
+                    " "
+                };
                 if self.sign_leads { (mark, "") } else { ("", mark) }
             }
         };

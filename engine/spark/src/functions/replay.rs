@@ -30,7 +30,11 @@ struct Replay {
     finish: Finish,
 }
 
-pub(super) fn from_all_values(name: String, out: &Type, finish: impl Fn(&ArrayRef) -> Result<ScalarValue> + Send + Sync + 'static) -> Arc<AggregateUDF> {
+pub(super) fn from_all_values(
+    name: String,
+    out: &Type,
+    finish: impl Fn(&ArrayRef) -> Result<ScalarValue> + Send + Sync + 'static,
+) -> Arc<AggregateUDF> {
     let signature = Signature::any(1, Volatility::Immutable);
     Arc::new(AggregateUDF::new_from_impl(Replay { name, out: out.to_arrow(), signature, finish: Arc::new(finish) }))
 }
@@ -39,8 +43,12 @@ pub(super) fn from_all_values(name: String, out: &Type, finish: impl Fn(&ArrayRe
 pub(crate) fn replayed(aggregation: Aggregation) -> Result<Aggregation> {
     let Aggregation { function, value, distinct, .. } = &aggregation;
     let schema = Schema::new(vec![Field::new("value", value.ty.to_arrow(), true)]);
-    let inner = AggregateExprBuilder::new(function.clone(), vec![Arc::new(Column::new("value", 0))]).schema(schema.into()).alias("inner").build()?;
-    let (name, out, distinct) = (format!("replay_{}_{distinct}_{}", function.name(), value.ty), inner.field().data_type().clone(), *distinct);
+    let inner = AggregateExprBuilder::new(function.clone(), vec![Arc::new(Column::new("value", 0))])
+        .schema(schema.into())
+        .alias("inner")
+        .build()?;
+    let (name, out, distinct) =
+        (format!("replay_{}_{distinct}_{}", function.name(), value.ty), inner.field().data_type().clone(), *distinct);
     let finish = move |values: &ArrayRef| {
         let mut accumulator = inner.create_accumulator()?;
         accumulator.update_batch(&[if distinct { without_repeats(values)? } else { values.clone() }])?;
@@ -70,7 +78,14 @@ impl AggregateUDFImpl for Replay {
     }
 
     fn state_fields(&self, args: StateFieldsArgs) -> FusionResult<Vec<FieldRef>> {
-        Ok(vec![Field::new(format!("{}[values]", args.name), DataType::new_list(args.input_fields[0].data_type().clone(), true), true).into()])
+        Ok(vec![
+            Field::new(
+                format!("{}[values]", args.name),
+                DataType::new_list(args.input_fields[0].data_type().clone(), true),
+                true,
+            )
+            .into(),
+        ])
     }
 
     fn accumulator(&self, args: AccumulatorArgs) -> FusionResult<Box<dyn Accumulator>> {

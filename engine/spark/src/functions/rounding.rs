@@ -19,9 +19,10 @@ fn towards(c: &mut Call, rounding: Rounding) -> Result<Typed> {
     }
     match c.ty(0) {
         Type::Decimal(_, 0) => Ok(c.arg(0)),
-        Type::Decimal(precision, scale) => {
-            c.map(Type::bounded_decimal(precision - scale + 1, 0), rows!(|x: i128| decimal::divide(x, decimal::power(scale), rounding)))
-        }
+        Type::Decimal(precision, scale) => c.map(
+            Type::bounded_decimal(precision - scale + 1, 0),
+            rows!(|x: i128| decimal::divide(x, decimal::power(scale), rounding)),
+        ),
         ty if ty.is_integral() => c.cast(c.arg(0), &Type::Long),
         _ => {
             c.cast_arg(0, &Type::Double)?;
@@ -47,7 +48,8 @@ fn round(c: &mut Call, rounding: Rounding) -> Result<Typed> {
         Type::Float | Type::Double => {
             c.cast_arg(0, &Type::Double)?;
             // A number with too many digits for a decimal has none to lose at these places.
-            let rounded = rows!(|x: f64| decimal::from_double(x, places, rounding).map_or(x, |digits| decimal::to_double(digits, places)));
+            let rounded = rows!(|x: f64| decimal::from_double(x, places, rounding)
+                .map_or(x, |digits| decimal::to_double(digits, places)));
             c.cast(c.map(Type::Double, rounded)?, &ty)
         }
         _ if places >= 0 => Ok(c.arg(0)),

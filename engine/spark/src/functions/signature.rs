@@ -28,7 +28,8 @@ pub(super) fn parse(signature: &'static str) -> Result<Vec<Parameter>> {
 
 fn parameter(text: &'static str) -> Result<Parameter> {
     let (text, default) = text.split_once(" = ").map_or((text, None), |(text, default)| (text, Some(default)));
-    let (name, marked) = text.split_once(' ').ok_or_else(|| Error::internal(format_args!("the parameter `{text}` has no type")))?;
+    let (name, marked) =
+        text.split_once(' ').ok_or_else(|| Error::internal(format_args!("the parameter `{text}` has no type")))?;
     let spelt = marked.trim_end_matches(['?', '.']);
     let accepts = spelt.split('|').map(|word| {
         Ok(match word {
@@ -62,8 +63,12 @@ impl Parameter {
             Accepts::Lambda => false,
         });
         let by_cast = |accepts: &Accepts| match (accepts, given) {
-            (Accepts::Family(_, member, _), Type::Null) | (Accepts::Family(_, member, true), Type::String) => Some(member.clone()),
-            (Accepts::Family(_, Type::Decimal(..), _), _) => given.as_decimal().map(|(precision, scale)| Type::Decimal(precision, scale)),
+            (Accepts::Family(_, member, _), Type::Null) | (Accepts::Family(_, member, true), Type::String) => {
+                Some(member.clone())
+            }
+            (Accepts::Family(_, Type::Decimal(..), _), _) => {
+                given.as_decimal().map(|(precision, scale)| Type::Decimal(precision, scale))
+            }
             (Accepts::Type(ty), _) => coercion::casts_implicitly(given, ty).then(|| ty.clone()),
             _ => None,
         };
@@ -87,7 +92,9 @@ impl Entry {
             let at = match &argument {
                 Argument::Named(name, _) => match parameters.iter().position(|parameter| parameter.name == *name) {
                     Some(at) => at,
-                    None => bail!("UNRECOGNIZED_PARAMETER_NAME", "`{}` has no parameter `{name}`. {}", self.name, usage()),
+                    None => {
+                        bail!("UNRECOGNIZED_PARAMETER_NAME", "`{}` has no parameter `{name}`. {}", self.name, usage())
+                    }
                 },
                 _ => position,
             };
@@ -97,9 +104,15 @@ impl Entry {
         }
         let (mut values, mut lambdas) = (Vec::new(), Vec::new());
         for (at, slot) in slots.into_iter().enumerate() {
-            let parameter = parameters.get(at).or(parameters.last().filter(|last| last.repeats)).ok_or_else(wrong_count)?;
+            let parameter =
+                parameters.get(at).or(parameters.last().filter(|last| last.repeats)).ok_or_else(wrong_count)?;
             let mismatch = |found: String| {
-                let message = format!("Argument {} of `{}` must be {}, but is {found}.", at + 1, self.name, parameter.spelt.replace('|', " or "));
+                let message = format!(
+                    "Argument {} of `{}` must be {}, but is {found}.",
+                    at + 1,
+                    self.name,
+                    parameter.spelt.replace('|', " or ")
+                );
                 Error::new("DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", message).with_help(usage())
             };
             let value = match (slot, &parameter.default) {

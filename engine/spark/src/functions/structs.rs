@@ -13,7 +13,9 @@ use std::sync::Arc;
 
 pub(super) const FUNCTIONS: &[Function] = &[
     def("struct", "value ANY...", "A struct of the values, named after their columns or aliases", |c| {
-        let name = |at: usize| c.modifiers.argument_names.get(at).cloned().flatten().unwrap_or_else(|| format!("col{}", at + 1));
+        let name = |at: usize| {
+            c.modifiers.argument_names.get(at).cloned().flatten().unwrap_or_else(|| format!("col{}", at + 1))
+        };
         Ok(c.structure(c.args.iter().cloned().enumerate().map(|(at, value)| (name(at), value)).collect()))
     }),
     def("named_struct", "nameOrValue ANY...", "A struct of names and values in turn", |c| {
@@ -22,7 +24,11 @@ pub(super) const FUNCTIONS: &[Function] = &[
         }
         let field = |at: usize| match c.constant_text(at) {
             Ok(Some(name)) => Ok((name, c.arg(at + 1))),
-            _ => bail!("DATATYPE_MISMATCH.CREATE_NAMED_STRUCT_WITHOUT_FOLDABLE_STRING", "Argument {} must be a field's name, in quotes.", at + 1),
+            _ => bail!(
+                "DATATYPE_MISMATCH.CREATE_NAMED_STRUCT_WITHOUT_FOLDABLE_STRING",
+                "Argument {} must be a field's name, in quotes.",
+                at + 1
+            ),
         };
         Ok(c.structure((0..c.args.len()).step_by(2).map(field).collect::<Result<_>>()?))
     }),
@@ -42,7 +48,8 @@ impl Site {
         let ty = Type::structure(fields.iter().map(|(name, value)| (name, value.ty.clone())));
         let schema = arrow_fields(ty.fields());
         self.kernel("struct", fields.into_iter().map(|(_, value)| value).collect(), ty, move |args: &Args| {
-            Ok(Arc::new(StructArray::try_new_with_length(schema.clone(), args.all_full()?, None, args.rows)?) as ArrayRef)
+            Ok(Arc::new(StructArray::try_new_with_length(schema.clone(), args.all_full()?, None, args.rows)?)
+                as ArrayRef)
         })
     }
 
@@ -52,13 +59,18 @@ impl Site {
             Type::Map(..) => return map::lookup(self, value, Typed::string(name)),
             Type::Struct(fields) => &**fields,
             Type::Array(element) if matches!(**element, Type::Struct(_)) => element.fields(),
-            other => bail!(self.span => "INVALID_EXTRACT_BASE_FIELD_TYPE", "{} has no fields, so `{name}` cannot be taken from it.", other.sql()),
+            other => {
+                bail!(self.span => "INVALID_EXTRACT_BASE_FIELD_TYPE", "{} has no fields, so `{name}` cannot be taken from it.", other.sql())
+            }
         };
         match fields.iter().positions(|field| same_name(&field.name, name)).collect_vec()[..] {
             [index] => Ok(self.field_at(value, index)),
             [] => {
                 let names = || fields.iter().map(|field| field.name.as_str());
-                let error = Error::new("FIELD_NOT_FOUND", format!("There is no field `{name}` among {}.", names().map(|name| format!("`{name}`")).join(", ")));
+                let error = Error::new(
+                    "FIELD_NOT_FOUND",
+                    format!("There is no field `{name}` among {}.", names().map(|name| format!("`{name}`")).join(", ")),
+                );
                 Err(error.suggesting(name, names()).at(self.span))
             }
             _ => bail!(self.span => "AMBIGUOUS_REFERENCE_TO_FIELDS", "More than one field is called `{name}`."),
@@ -67,14 +79,17 @@ impl Site {
 
     pub fn field_at(&self, value: Typed, index: usize) -> Typed {
         if let Some(field) = value.ty.fields().get(index).cloned() {
-            return self.kernel_with("field", &index, vec![value], field.ty, move |args: &Args| field_of(args.array(0), index));
+            return self.kernel_with("field", &index, vec![value], field.ty, move |args: &Args| {
+                field_of(args.array(0), index)
+            });
         }
         let ty = Type::array(value.ty.element().fields()[index].ty.clone());
         self.kernel_with("fields", &index, vec![value], ty, move |args: &Args| {
             let list = args.array(0).as_list::<i32>();
             let values = field_of(list.values(), index)?;
             let field = Field::new_list_field(values.data_type().clone(), true);
-            Ok(Arc::new(ListArray::try_new(field.into(), list.offsets().clone(), values, list.nulls().cloned())?) as ArrayRef)
+            Ok(Arc::new(ListArray::try_new(field.into(), list.offsets().clone(), values, list.nulls().cloned())?)
+                as ArrayRef)
         })
     }
 
@@ -85,7 +100,9 @@ impl Site {
             (Type::Map(..), _) => map::lookup(self, value, key),
             (Type::Array(_), _) if key.ty.is_integral() || key.ty == Type::Null => self.call("get", [value, key]),
             (_, Some(name)) => self.field(value, name),
-            _ => bail!(self.span => "DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", "{} cannot be indexed by {}.", value.ty.sql(), key.ty.sql()),
+            _ => {
+                bail!(self.span => "DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", "{} cannot be indexed by {}.", value.ty.sql(), key.ty.sql())
+            }
         }
     }
 }

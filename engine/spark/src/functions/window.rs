@@ -8,13 +8,26 @@ use datafusion::logical_expr::{Expr, WindowUDF, cast, lit};
 use std::sync::Arc;
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    def("row_number", "", "The row's place in its partition, from 1", |c| counter(c, row_number::row_number_udwf(), Vec::new())),
-    def("rank", "ignored ANY...", "One more than the rows before its ties", |c| counter(c, rank::rank_udwf(), Vec::new())),
+    def("row_number", "", "The row's place in its partition, from 1", |c| {
+        counter(c, row_number::row_number_udwf(), Vec::new())
+    }),
+    def("rank", "ignored ANY...", "One more than the rows before its ties", |c| {
+        counter(c, rank::rank_udwf(), Vec::new())
+    }),
     def("dense_rank", "ignored ANY...", "The rank with no gaps", |c| counter(c, rank::dense_rank_udwf(), Vec::new())),
     def("percent_rank", "ignored ANY...", "The rank, scaled from 0 to 1", |c| fraction(c, rank::percent_rank_udwf())),
-    def("cume_dist", "", "The share of rows up to and including its ties", |c| fraction(c, cume_dist::cume_dist_udwf())),
-    def("ntile", "buckets INT = 1", "Which of the equal buckets the row is in", |c| counter(c, ntile::ntile_udwf(), vec![lit(positive(c, 0)?)])),
-    def("lag lead", "value ANY, offset INT = 1, default ANY = NULL", "The value that many rows before or after", shifted),
+    def("cume_dist", "", "The share of rows up to and including its ties", |c| {
+        fraction(c, cume_dist::cume_dist_udwf())
+    }),
+    def("ntile", "buckets INT = 1", "Which of the equal buckets the row is in", |c| {
+        counter(c, ntile::ntile_udwf(), vec![lit(positive(c, 0)?)])
+    }),
+    def(
+        "lag lead",
+        "value ANY, offset INT = 1, default ANY = NULL",
+        "The value that many rows before or after",
+        shifted,
+    ),
     def("nth_value", "value ANY, n INT", "The value in the nth row of the frame", |c| {
         let (args, ignore_nulls) = (vec![c.arg(0).expr, lit(positive(c, 1)?)], c.modifiers.ignore_nulls);
         Ok(Typed::new(c.binder()?.window(nth_value::nth_value_udwf(), args, ignore_nulls)?, c.ty(0)))

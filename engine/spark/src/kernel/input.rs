@@ -42,7 +42,8 @@ impl<'a> Cursor<'a> {
         let arg = self.args.args.get(self.next).ok_or_else(|| Error::internal("a kernel lacks an argument"))?;
         self.next += 1;
         if !takes_null && arg.array.logical_null_count() > 0 {
-            let nulls = if arg.is_scalar { Some(NullBuffer::new_null(self.args.rows)) } else { arg.array.logical_nulls() };
+            let nulls =
+                if arg.is_scalar { Some(NullBuffer::new_null(self.args.rows)) } else { arg.array.logical_nulls() };
             self.nulls = NullBuffer::union(self.nulls.as_ref(), nulls.as_ref());
         }
         Ok((&arg.array, if arg.is_scalar { 0 } else { usize::MAX }))
@@ -127,7 +128,10 @@ impl<'a> In<'a> for Range<usize> {
     type Column = &'a [i32];
 
     fn column(array: &'a ArrayRef) -> Option<Self::Column> {
-        array.as_list_opt::<i32>().map(|list| list.value_offsets()).or_else(|| Some(array.as_map_opt()?.value_offsets()))
+        array
+            .as_list_opt::<i32>()
+            .map(|list| list.value_offsets())
+            .or_else(|| Some(array.as_map_opt()?.value_offsets()))
     }
 
     #[inline]

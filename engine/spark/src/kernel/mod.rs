@@ -78,6 +78,7 @@ impl Kernel {
                 Err(Error::internal(format_args!("{} gave {} rather than {}", self.name, array.data_type(), self.out)))
             }
             (Err(error), Some(span)) => Err(error.at(span)),
+            (Ok(array), _) if self.out.is_floating() => Ok(crate::values::nan::with_one_nan(array)?),
             (result, _) => result,
         }
     }

@@ -236,8 +236,13 @@ impl Gather {
     /// All the picked values, end to end.
     pub fn values(&self) -> Result<ArrayRef> {
         if let [only] = &self.sources[..] {
-            let positions: UInt32Array = self.picks.iter().map(|(source, at)| (*source == 0).then_some(*at as u32)).collect();
-            return Ok(if only.is_empty() { new_null_array(only.data_type(), positions.len()) } else { take(only, &positions, None)? });
+            let positions: UInt32Array =
+                self.picks.iter().map(|(source, at)| (*source == 0).then_some(*at as u32)).collect();
+            return Ok(if only.is_empty() {
+                new_null_array(only.data_type(), positions.len())
+            } else {
+                take(only, &positions, None)?
+            });
         }
         let null = new_null_array(self.sources[0].data_type(), 1);
         let sources: Vec<&dyn Array> = self.sources.iter().chain([&null]).map(AsRef::as_ref).collect();
@@ -260,20 +265,29 @@ impl Builder for Gather {
 pub(crate) fn list_array(out: &DataType, lengths: &[Option<usize>], values: ArrayRef) -> Result<ArrayRef> {
     check_size(values.len(), 1)?;
     let offsets = OffsetBuffer::from_lengths(lengths.iter().map(|length| length.unwrap_or(0)));
-    let nulls = Some(lengths.iter().map(Option::is_some).collect::<NullBuffer>()).filter(|nulls| nulls.null_count() > 0);
+    let nulls =
+        Some(lengths.iter().map(Option::is_some).collect::<NullBuffer>()).filter(|nulls| nulls.null_count() > 0);
     Ok(match (out, values.as_any().downcast_ref::<StructArray>()) {
         (DataType::List(element), _) => Arc::new(ListArray::try_new(element.clone(), offsets, values, nulls)?),
-        (DataType::Map(field, _), Some(entries)) => Arc::new(MapArray::try_new(field.clone(), offsets, entries.clone(), nulls, false)?),
+        (DataType::Map(field, _), Some(entries)) => {
+            Arc::new(MapArray::try_new(field.clone(), offsets, entries.clone(), nulls, false)?)
+        }
         _ => return Err(Error::internal(format_args!("{out} is not a list"))),
     })
 }
 
 /// Maps of the given sizes, refusing the keys that Spark refuses.
-pub(crate) fn map_array(out: &DataType, lengths: &[Option<usize>], keys: ArrayRef, values: ArrayRef) -> Result<ArrayRef> {
+pub(crate) fn map_array(
+    out: &DataType,
+    lengths: &[Option<usize>],
+    keys: ArrayRef,
+    values: ArrayRef,
+) -> Result<ArrayRef> {
     if keys.logical_null_count() > 0 {
         bail!("NULL_MAP_KEY", "A map key cannot be NULL.");
     }
-    let encoded = RowConverter::new(vec![SortField::new(keys.data_type().clone())])?.convert_columns(std::slice::from_ref(&keys))?;
+    let encoded = RowConverter::new(vec![SortField::new(keys.data_type().clone())])?
+        .convert_columns(std::slice::from_ref(&keys))?;
     let (mut seen, mut start) = (HashSet::new(), 0);
     for length in lengths.iter().flatten() {
         seen.clear();
@@ -283,7 +297,9 @@ pub(crate) fn map_array(out: &DataType, lengths: &[Option<usize>], keys: ArrayRe
         }
         start += length;
     }
-    let DataType::Struct(pair) = crate::types::map_entries(keys.data_type().clone(), values.data_type().clone()).data_type().clone() else {
+    let DataType::Struct(pair) =
+        crate::types::map_entries(keys.data_type().clone(), values.data_type().clone()).data_type().clone()
+    else {
         return Err(Error::internal("map entries are not a struct"));
     };
     list_array(out, lengths, Arc::new(StructArray::try_new(pair, vec![keys, values], None)?))

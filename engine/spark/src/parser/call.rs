@@ -53,7 +53,9 @@ impl Parser<'_> {
             "extract" if self.at_identifier(0) && self.looks_at(1, "FROM") => {
                 call.args = vec![self.word_as_string()?, self.expect("FROM").and_then(|()| self.expression())?];
             }
-            "timestampadd" | "dateadd" | "date_add" | "timestampdiff" | "datediff" | "date_diff" if self.at_time_unit(&function) => {
+            "timestampadd" | "dateadd" | "date_add" | "timestampdiff" | "datediff" | "date_diff"
+                if self.at_time_unit(&function) =>
+            {
                 rename(if function.ends_with("add") { "timestampadd" } else { "timestampdiff" });
                 if !self.at_any(TIME_UNITS) {
                     bail!(self.span() => "INVALID_PARAMETER_VALUE.DATETIME_UNIT", "The unit must be one of {}, with no quotes.", TIME_UNITS.join(", "));
@@ -151,7 +153,8 @@ impl Parser<'_> {
             }
             let partitioned = parser.eat_any(&["PARTITION BY", "DISTRIBUTE BY", "CLUSTER BY"]);
             let partition_by = if partitioned { parser.list(Self::expression)? } else { Vec::new() };
-            let order_by = if parser.eat_any(&["ORDER BY", "SORT BY"]) { parser.list(Self::order_item)? } else { Vec::new() };
+            let order_by =
+                if parser.eat_any(&["ORDER BY", "SORT BY"]) { parser.list(Self::order_item)? } else { Vec::new() };
             Ok(Window::Spec(WindowSpec { partition_by, order_by, frame: parser.frame()? }))
         })
     }

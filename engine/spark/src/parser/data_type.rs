@@ -34,7 +34,8 @@ impl Parser<'_> {
             "STRUCT" if self.eat_any(&["<>", "< >"]) => Type::Struct([].into()),
             "ARRAY" | "MAP" | "STRUCT" => {
                 if !self.eat("<") {
-                    let message = format!("{word} needs its contents, as in ARRAY<INT>, MAP<STRING, INT> or STRUCT<a: INT>.");
+                    let message =
+                        format!("{word} needs its contents, as in ARRAY<INT>, MAP<STRING, INT> or STRUCT<a: INT>.");
                     return Err(Error::new(&format!("INCOMPLETE_TYPE_DEFINITION.{word}"), message).at(name.span));
                 }
                 let ty = match word.as_str() {
@@ -71,7 +72,10 @@ impl Parser<'_> {
         let sizes = if self.at("(") { self.bracketed_list(Self::count)? } else { vec![10] };
         let (precision, scale) = (sizes[0], sizes.get(1).copied().unwrap_or(0));
         if precision > usize::from(MAX_PRECISION) {
-            bail!("DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION", "A decimal has at most {MAX_PRECISION} digits, not {precision}.");
+            bail!(
+                "DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION",
+                "A decimal has at most {MAX_PRECISION} digits, not {precision}."
+            );
         }
         if scale > precision || precision == 0 || sizes.len() > 2 {
             bail!("UNSUPPORTED_DATATYPE", "A decimal takes a precision from 1, and a scale no greater than it.");
@@ -83,7 +87,8 @@ impl Parser<'_> {
         let Some(from) = Unit::named(self.peek(0)) else { return Ok(Type::Calendar) };
         self.advance();
         let to = if self.eat("TO") { Unit::named(self.advance()) } else { Some(from) };
-        to.and_then(|to| Type::interval(from, to)).ok_or_else(|| self.expected("YEAR TO MONTH, or units within DAY TO SECOND"))
+        to.and_then(|to| Type::interval(from, to))
+            .ok_or_else(|| self.expected("YEAR TO MONTH, or units within DAY TO SECOND"))
     }
 
     pub(super) fn count(&mut self) -> Result<usize> {

@@ -23,7 +23,9 @@ impl Parser<'_> {
             bail!(self.since(start) => "PARSE_SYNTAX_ERROR", "Only a plain view can be temporary: CREATE TEMPORARY VIEW.");
         }
         let if_exists = match (replace, self.eat("IF NOT EXISTS")) {
-            (true, true) => bail!(self.since(start) => "PARSE_SYNTAX_ERROR", "OR REPLACE and IF NOT EXISTS cannot be used together."),
+            (true, true) => {
+                bail!(self.since(start) => "PARSE_SYNTAX_ERROR", "OR REPLACE and IF NOT EXISTS cannot be used together.")
+            }
             (true, false) => IfExists::Replace,
             (false, true) => IfExists::Skip,
             (false, false) => IfExists::Fail,
@@ -41,7 +43,14 @@ impl Parser<'_> {
                 let mut options = TableOptions::default();
                 while !self.at("PARTITIONED") && self.table_option(&mut options, &mut Vec::new())? {}
                 self.expect("AS")?;
-                Ok(Statement::CreateView(CreateView { name, if_exists, temporary, columns, options, query: self.parsed_query()? }))
+                Ok(Statement::CreateView(CreateView {
+                    name,
+                    if_exists,
+                    temporary,
+                    columns,
+                    options,
+                    query: self.parsed_query()?,
+                }))
             }
         }
     }
@@ -50,12 +59,16 @@ impl Parser<'_> {
         let has_columns = self.at("(") && !self.starts_query(0);
         let mut columns = if has_columns { self.bracketed_list(Self::column_definition)? } else { Vec::new() };
         if self.eat("USING") && !self.eat("DELTA") {
-            return Err(Error::unsupported(format_args!("USING {}", self.peek(0))).with_help("Every table is Delta.").at(self.span()));
+            return Err(Error::unsupported(format_args!("USING {}", self.peek(0)))
+                .with_help("Every table is Delta.")
+                .at(self.span()));
         }
         let mut options = TableOptions::default();
         while self.table_option(&mut options, &mut columns)? {}
         if self.at_any(&["LOCATION", "CLUSTER BY", "CLUSTERED BY", "OPTIONS", "LIKE", "SHALLOW CLONE"]) {
-            return Err(Error::unsupported(format_args!("{} in CREATE TABLE", self.peek(0).to_uppercase())).at(self.span()));
+            return Err(
+                Error::unsupported(format_args!("{} in CREATE TABLE", self.peek(0).to_uppercase())).at(self.span())
+            );
         }
         let query = (self.eat("AS") || self.starts_query(0)).then(|| self.parsed_query()).transpose()?;
         if let (Some(column), Some(_)) = (columns.first(), &query) {

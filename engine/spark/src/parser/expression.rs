@@ -7,7 +7,8 @@ use crate::ast::{BinaryOp, Call, Comparison, Expr, ExprKind, Literal, Name, Unar
 use mlv_api::Span;
 
 /// Words that end an expression, so that a missing operand is reported where it is missing.
-const NEVER_AN_OPERAND: &[&str] = &["FROM", "WHERE", "SELECT", "THEN", "WHEN", "ELSE", "AND", "OR", "UNION", "JOIN", "AS"];
+const NEVER_AN_OPERAND: &[&str] =
+    &["FROM", "WHERE", "SELECT", "THEN", "WHEN", "ELSE", "AND", "OR", "UNION", "JOIN", "AS"];
 
 impl Parser<'_> {
     pub(super) fn node(&self, start: Span, kind: ExprKind) -> Expr {
@@ -20,10 +21,17 @@ impl Parser<'_> {
     }
 
     pub(super) fn expression(&mut self) -> Result<Expr> {
-        self.nested(|parser| parser.joined("OR", ExprKind::Or, |parser| parser.joined("AND", ExprKind::And, Self::negation)))
+        self.nested(|parser| {
+            parser.joined("OR", ExprKind::Or, |parser| parser.joined("AND", ExprKind::And, Self::negation))
+        })
     }
 
-    fn joined(&mut self, word: &str, kind: fn(Vec<Expr>) -> ExprKind, term: fn(&mut Self) -> Result<Expr>) -> Result<Expr> {
+    fn joined(
+        &mut self,
+        word: &str,
+        kind: fn(Vec<Expr>) -> ExprKind,
+        term: fn(&mut Self) -> Result<Expr>,
+    ) -> Result<Expr> {
         let first = term(self)?;
         if !self.at(word) {
             return Ok(first);
@@ -65,7 +73,9 @@ impl Parser<'_> {
                 self.expect("AND")?;
                 ExprKind::Between { value: Box::new(value), low, high: Box::new(self.comparison()?) }
             }
-            "IN" if self.at_bracketed_query() => ExprKind::InQuery(Box::new(value), Box::new(self.bracketed(Self::query)?)),
+            "IN" if self.at_bracketed_query() => {
+                ExprKind::InQuery(Box::new(value), Box::new(self.bracketed(Self::query)?))
+            }
             "IN" => ExprKind::InList(Box::new(value), self.bracketed_list(Self::expression)?),
             "RLIKE" | "REGEXP" => {
                 let pattern = self.comparison()?;
@@ -81,7 +91,8 @@ impl Parser<'_> {
         if self.at_any(&["ANY (", "SOME (", "ALL ("]) {
             let join = if self.advance().eq_ignore_ascii_case("ALL") { ExprKind::And } else { ExprKind::Or };
             let patterns = self.bracketed_list(Self::expression)?;
-            let test = |pattern| self.negated_if(negated, self.call_node(start, function, vec![value.clone(), pattern]));
+            let test =
+                |pattern| self.negated_if(negated, self.call_node(start, function, vec![value.clone(), pattern]));
             return Ok(self.node(start, join(patterns.into_iter().map(test).collect())));
         }
         let mut args = vec![value, self.comparison()?];
@@ -123,7 +134,8 @@ impl Parser<'_> {
             };
             self.advance();
             let (start, right) = (left.span, self.arithmetic(0)?);
-            left = self.negated_if(negated, self.node(start, ExprKind::Compare(comparison, Box::new(left), Box::new(right))));
+            left = self
+                .negated_if(negated, self.node(start, ExprKind::Compare(comparison, Box::new(left), Box::new(right))));
             self.deepen()?;
         }
         self.depth = depth;

@@ -35,7 +35,8 @@ pub(super) enum Kind {
 pub(super) fn tokenize(text: &str) -> Vec<Token> {
     let mut tokens: Vec<Token> = Vec::new();
     for (kind, range) in Kind::lexer(text).spanned() {
-        let mut token = Token { kind: kind.unwrap_or(Kind::Invalid), span: Span { start: range.start, end: range.end } };
+        let mut token =
+            Token { kind: kind.unwrap_or(Kind::Invalid), span: Span { start: range.start, end: range.end } };
         // `t.1st` reaches here as `.1` and `st`, and is a dot and a word.
         if let Some(last) = tokens.last_mut().filter(|last| last.kind == Kind::Number && last.span.end == range.start)
             && token.kind == Kind::Word
@@ -108,7 +109,8 @@ fn push_escape(text: &str, out: &mut String) -> usize {
         u32::from_str_radix(text.get(range).filter(|digits| !digits.starts_with('+'))?, radix).ok()
     };
     let Some(first) = text.chars().next() else { return 0 };
-    let low_surrogate = || number(7..11, 16).filter(|low| text[5..].starts_with("\\u") && (0xDC00..0xE000).contains(low));
+    let low_surrogate =
+        || number(7..11, 16).filter(|low| text[5..].starts_with("\\u") && (0xDC00..0xE000).contains(low));
     let code = match first {
         'u' => number(1..5, 16).map(|high| match (0xD800..0xDC00).contains(&high).then(low_surrogate).flatten() {
             Some(low) => (0x10000 + ((high - 0xD800) << 10) + (low - 0xDC00), 11),

@@ -56,7 +56,9 @@ impl Parser<'_> {
         };
         match parse_name(&text) {
             Ok(name) => Ok(Name { span, ..name }),
-            Err(_) => bail!(span => "PARSE_SYNTAX_ERROR", "'{text}' is not a name. Put backquotes round parts with other characters."),
+            Err(_) => {
+                bail!(span => "PARSE_SYNTAX_ERROR", "'{text}' is not a name. Put backquotes round parts with other characters.")
+            }
         }
     }
 
@@ -91,7 +93,9 @@ impl Parser<'_> {
             },
             _ => {
                 let error = Error::new("UNSUPPORTED_TYPED_LITERAL", format!("There is no {kind} literal."));
-                return Err(error.with_help("A word before a string must be DATE, TIMESTAMP, INTERVAL or X. For an alias, use backquotes."));
+                return Err(error.with_help(
+                    "A word before a string must be DATE, TIMESTAMP, INTERVAL or X. For an alias, use backquotes.",
+                ));
             }
         })
     }
@@ -134,12 +138,19 @@ impl Parser<'_> {
             text = self.string()?;
         }
         let Some((value, first, last)) = interval::parse_units(&text) else {
-            bail!("INVALID_TYPED_LITERAL", "'{}' is not an interval. Write it like INTERVAL 2 DAYS 3 HOURS.", text.trim());
+            bail!(
+                "INVALID_TYPED_LITERAL",
+                "'{}' is not an interval. Write it like INTERVAL 2 DAYS 3 HOURS.",
+                text.trim()
+            );
         };
         match Type::interval(first, last) {
             Some(ty @ Type::DayTime(..)) => Ok(Literal::Interval(ty, interval::days_as_micros(value)?)),
             Some(ty) => Ok(Literal::Interval(ty, value)),
-            None => bail!("_LEGACY_ERROR_TEMP_0029", "An interval cannot mix years or months with days or less. Add two intervals in turn."),
+            None => bail!(
+                "_LEGACY_ERROR_TEMP_0029",
+                "An interval cannot mix years or months with days or less. Add two intervals in turn."
+            ),
         }
     }
 }

@@ -15,7 +15,8 @@ impl Parser<'_> {
             self.cte_names.clear();
             return self.parsed_query().map(Statement::Query);
         }
-        let overwrite = self.choose(&[("INTO", false), ("OVERWRITE", true)]).ok_or_else(|| self.expected("INTO or OVERWRITE"))?;
+        let overwrite =
+            self.choose(&[("INTO", false), ("OVERWRITE", true)]).ok_or_else(|| self.expected("INTO or OVERWRITE"))?;
         self.eat("TABLE");
         let table = self.object_name()?;
         let partition_column = |parser: &mut Self| Ok((parser.identifier()?, parser.after("=", Self::expression)?));

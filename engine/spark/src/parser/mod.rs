@@ -58,6 +58,10 @@ fn parse<T>(text: &str, rule: impl FnOnce(&mut Parser) -> Result<T>) -> Result<T
     Parser::new(text, &lexer::tokenize(text), &NO_PARAMS).whole(rule)
 }
 
+pub fn parse_statement(text: &str, params: &BTreeMap<String, String>) -> Result<Statement> {
+    Parser::new(text, &lexer::tokenize(text), params).whole(Parser::statement)
+}
+
 pub fn parse_query(text: &str) -> Result<ParsedQuery> {
     parse(text, |parser| parser.parsed_query())
 }
@@ -97,13 +101,25 @@ struct Parser<'a> {
     /// The names of the CTEs in reach, which hide tables.
     cte_names: Vec<String>,
     first_parameter: Option<Span>,
+    first_time_travel: Option<Span>,
     /// Databricks' `::` cast, which Spark 3.5 lacks, is allowed inside `COPY INTO`.
     in_copy_into: bool,
 }
 
 impl<'a> Parser<'a> {
     fn new(text: &'a str, tokens: &'a [Token], params: &'a BTreeMap<String, String>) -> Self {
-        Self { text, tokens, position: 0, depth: 0, params, tables: Vec::new(), cte_names: Vec::new(), first_parameter: None, in_copy_into: false }
+        Self {
+            text,
+            tokens,
+            position: 0,
+            depth: 0,
+            params,
+            tables: Vec::new(),
+            cte_names: Vec::new(),
+            first_parameter: None,
+            first_time_travel: None,
+            in_copy_into: false,
+        }
     }
 
     fn whole<T>(&mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
@@ -173,7 +189,9 @@ impl<'a> Parser<'a> {
     }
 
     fn expect(&mut self, phrase: &str) -> Result<()> {
-        phrase.split(' ').try_for_each(|word| if self.eat(word) { Ok(()) } else { Err(self.expected(&format!("`{word}`"))) })
+        phrase
+            .split(' ')
+            .try_for_each(|word| if self.eat(word) { Ok(()) } else { Err(self.expected(&format!("`{word}`"))) })
     }
 
     /// Parses `rule` if `phrase` comes first.
@@ -246,7 +264,8 @@ impl<'a> Parser<'a> {
     fn object_name(&mut self) -> Result<Name> {
         let name = self.name()?;
         if self.at("-") {
-            let error = Error::new("INVALID_IDENTIFIER", "A name with a hyphen must be in backquotes, as in `my-table`.");
+            let error =
+                Error::new("INVALID_IDENTIFIER", "A name with a hyphen must be in backquotes, as in `my-table`.");
             return Err(error.at(name.span.to(self.token(1).span)));
         }
         Ok(name)
@@ -259,7 +278,10 @@ impl<'a> Parser<'a> {
             Kind::End => syntax(format!("Syntax error at the end of the statement: expected {what}.")),
             Kind::UnclosedComment => Error::new("UNCLOSED_BRACKETED_COMMENT", "This comment is never closed with */."),
             Kind::Invalid if found.starts_with(['\'', '"', '`']) => syntax("This quote is never closed.".into()),
-            _ => syntax(format!("Syntax error at or near '{}': expected {what}.", found.chars().take(40).collect::<String>())),
+            _ => syntax(format!(
+                "Syntax error at or near '{}': expected {what}.",
+                found.chars().take(40).collect::<String>()
+            )),
         };
         let end = found.find('\n').map_or(self.span().end, |newline| self.span().start + newline);
         let error = error.at(Span { start: self.span().start, end });
@@ -278,9 +300,14 @@ impl<'a> Parser<'a> {
             ":" => "Spark 3.5 has no `:` for JSON. Write get_json_object(value, '$.path').",
             "[" => "Spark quotes a name with backquotes, as in `my column`, and builds an array with array(1, 2).",
             "“" | "”" | "‘" | "’" => "This is a curly quote. Type a straight one.",
-            _ if near("QUALIFY") => "Spark 3.5 has no QUALIFY. Compute the window in a subquery, and filter it with WHERE.",
+            _ if near("QUALIFY") => {
+                "Spark 3.5 has no QUALIFY. Compute the window in a subquery, and filter it with WHERE."
+            }
             _ if near("TOP") || near("FETCH") => "Spark has no TOP or FETCH. End the query with LIMIT n.",
-            _ if near("EXCEPT") || near("EXCLUDE") || (behind(3) == "*" && behind(2).eq_ignore_ascii_case("EXCEPT")) => {
+            _ if near("EXCEPT")
+                || near("EXCLUDE")
+                || (behind(3) == "*" && behind(2).eq_ignore_ascii_case("EXCEPT")) =>
+            {
                 "Spark 3.5 has no `* EXCEPT`. List the columns that you want."
             }
             _ if near("RECURSIVE") => "Spark 3.5 has no recursive CTEs. Join the table to itself once for each level.",

@@ -7,15 +7,37 @@ use crate::{Error, Result};
 
 /// Words that start the next clause, and so are no alias unless `AS` comes first.
 const CLAUSES: &[&str] = &[
-    "FROM", "WHERE", "GROUP BY", "HAVING", "ORDER BY", "SORT BY", "CLUSTER BY", "DISTRIBUTE BY", "LIMIT", "OFFSET",
-    "UNION", "INTERSECT", "EXCEPT", "MINUS", "LATERAL", "WINDOW", "SELECT", "INSERT",
+    "FROM",
+    "WHERE",
+    "GROUP BY",
+    "HAVING",
+    "ORDER BY",
+    "SORT BY",
+    "CLUSTER BY",
+    "DISTRIBUTE BY",
+    "LIMIT",
+    "OFFSET",
+    "UNION",
+    "INTERSECT",
+    "EXCEPT",
+    "MINUS",
+    "LATERAL",
+    "WINDOW",
+    "SELECT",
+    "INSERT",
 ];
 
 impl Parser<'_> {
     pub(super) fn parsed_query(&mut self) -> Result<ParsedQuery> {
         let query = self.query()?;
         let text = self.source(query.span).to_owned();
-        Ok(ParsedQuery { query, text, tables: std::mem::take(&mut self.tables), parameter: self.first_parameter })
+        Ok(ParsedQuery {
+            query,
+            text,
+            tables: std::mem::take(&mut self.tables),
+            parameter: self.first_parameter,
+            time_travel: self.first_time_travel,
+        })
     }
 
     pub(super) fn starts_query(&self, ahead: usize) -> bool {
@@ -85,7 +107,8 @@ impl Parser<'_> {
         if self.eat_any(&["ORDER BY", "SORT BY"]) {
             query.order_by = self.list(Self::order_item)?;
         } else if let Some(keys) = self.after("CLUSTER BY", expressions)? {
-            query.order_by = keys.into_iter().map(|expr| OrderItem { expr, ascending: true, nulls_first: true }).collect();
+            query.order_by =
+                keys.into_iter().map(|expr| OrderItem { expr, ascending: true, nulls_first: true }).collect();
         }
         if let (QueryBody::Select(select), true) = (&mut query.body, self.at("WINDOW")) {
             self.window_definitions(select)?;
@@ -136,7 +159,9 @@ impl Parser<'_> {
             return Err(self.expected("a query, such as SELECT"));
         }
         if self.at("DISTINCT ON (") {
-            return Err(self.expected("an expression").with_help("Use row_number() in a subquery to keep one row for each key."));
+            return Err(self
+                .expected("an expression")
+                .with_help("Use row_number() in a subquery to keep one row for each key."));
         }
         select.distinct = !self.looks_at(1, ",") && self.choose(&[("DISTINCT", true), ("ALL", false)]) == Some(true);
         select.items = self.list(Self::select_item)?;
@@ -187,7 +212,8 @@ impl Parser<'_> {
             return Ok(GroupBy { listed: Vec::new(), elements });
         }
         let key = |element| if let Grouping::Key(key) = element { Some(key) } else { None };
-        let keys: Vec<Expr> = elements.into_iter().map(key).collect::<Option<_>>().ok_or_else(|| self.expected("the next clause"))?;
+        let keys: Vec<Expr> =
+            elements.into_iter().map(key).collect::<Option<_>>().ok_or_else(|| self.expected("the next clause"))?;
         let singles = keys.iter().map(|key| vec![key.clone()]).collect();
         let element = match self.choose(&[("WITH ROLLUP", true), ("WITH CUBE", false)]) {
             Some(true) => Grouping::Rollup(singles),

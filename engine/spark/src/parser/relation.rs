@@ -3,8 +3,8 @@
 use super::Parser;
 use super::lexer::Kind;
 use crate::ast::{
-    Alias, Expr, ExprKind, Join, JoinCondition, JoinKind, Pivot, Reference, Relation, RelationStep, Sample, TableFactor, TableKind,
-    Unpivot,
+    Alias, Expr, ExprKind, Join, JoinCondition, JoinKind, Pivot, Reference, Relation, RelationStep, Sample,
+    TableFactor, TableKind, Unpivot,
 };
 use crate::error::bail;
 use crate::{Error, Result};
@@ -13,7 +13,19 @@ use mlv_api::Span;
 const MAX_JOINS: usize = 100;
 
 const AFTER_A_TABLE: &[&str] = &[
-    "JOIN", "INNER", "LEFT", "RIGHT", "FULL", "CROSS", "SEMI", "ANTI", "NATURAL", "ON", "USING", "PIVOT (", "UNPIVOT",
+    "JOIN",
+    "INNER",
+    "LEFT",
+    "RIGHT",
+    "FULL",
+    "CROSS",
+    "SEMI",
+    "ANTI",
+    "NATURAL",
+    "ON",
+    "USING",
+    "PIVOT (",
+    "UNPIVOT",
     "TABLESAMPLE",
 ];
 
@@ -112,7 +124,13 @@ impl Parser<'_> {
             Ok((columns, aliased.then(|| parser.identifier()).transpose()?))
         })?;
         self.expect(")")?;
-        Ok(Unpivot { include_nulls, value_columns, name_column, groups, alias: self.table_alias()?.map(|alias| alias.name) })
+        Ok(Unpivot {
+            include_nulls,
+            value_columns,
+            name_column,
+            groups,
+            alias: self.table_alias()?.map(|alias| alias.name),
+        })
     }
 
     fn one_or_bracketed<T>(&mut self, item: fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
@@ -157,6 +175,7 @@ impl Parser<'_> {
             .any(|word| self.eat(&format!("{word} AS OF")) || self.eat(&format!("FOR {word} AS OF")));
         if time_travel {
             self.comparison_nested()?;
+            self.first_time_travel = self.first_time_travel.or(Some(self.since(name.span)));
         }
         Ok(TableKind::Table { name, time_travel })
     }
@@ -172,7 +191,9 @@ impl Parser<'_> {
             parser.expect("ROWS").map(|()| Sample::Rows(rows))
         })?;
         if self.at("REPEATABLE") {
-            return Err(Error::unsupported("TABLESAMPLE ... REPEATABLE, whose rows depend on Spark's partitions").at(table));
+            return Err(
+                Error::unsupported("TABLESAMPLE ... REPEATABLE, whose rows depend on Spark's partitions").at(table)
+            );
         }
         Ok(sample)
     }

@@ -12,9 +12,31 @@ const STATEMENTS: &[&str] = &[
 
 /// Statements of Spark, Delta or Fabric that are refused by name rather than as bad syntax.
 const UNSUPPORTED: &[&str] = &[
-    "UPDATE", "DELETE", "MERGE", "TRUNCATE", "RESTORE", "OPTIMIZE", "VACUUM", "REORG", "ANALYZE", "CACHE", "UNCACHE",
-    "MSCK", "GRANT", "REVOKE", "EXEC", "BEGIN", "DECLARE", "COMMENT ON", "REFRESH TABLE", "DESCRIBE HISTORY",
-    "DESCRIBE DETAIL", "EXPLAIN REFRESH", "CREATE FUNCTION", "CREATE SHORTCUT", "CREATE SCHEDULE",
+    "UPDATE",
+    "DELETE",
+    "MERGE",
+    "TRUNCATE",
+    "RESTORE",
+    "OPTIMIZE",
+    "VACUUM",
+    "REORG",
+    "ANALYZE",
+    "CACHE",
+    "UNCACHE",
+    "MSCK",
+    "GRANT",
+    "REVOKE",
+    "EXEC",
+    "BEGIN",
+    "DECLARE",
+    "COMMENT ON",
+    "REFRESH TABLE",
+    "DESCRIBE HISTORY",
+    "DESCRIBE DETAIL",
+    "EXPLAIN REFRESH",
+    "CREATE FUNCTION",
+    "CREATE SHORTCUT",
+    "CREATE SCHEDULE",
 ];
 
 const OBJECTS: &[(&str, Object)] =
@@ -22,7 +44,9 @@ const OBJECTS: &[(&str, Object)] =
 
 impl Parser<'_> {
     pub(super) fn statement(&mut self) -> Result<Statement> {
-        if let Some(phrase) = UNSUPPORTED.iter().find(|phrase| self.at(phrase) && (!phrase.contains(' ') || self.kind(2) != Kind::End)) {
+        if let Some(phrase) =
+            UNSUPPORTED.iter().find(|phrase| self.at(phrase) && (!phrase.contains(' ') || self.kind(2) != Kind::End))
+        {
             return Err(Error::unsupported(phrase).at(self.span()));
         }
         if self.at("WITH") || self.at("INSERT") {
@@ -39,7 +63,9 @@ impl Parser<'_> {
             "ALTER" => self.alter(),
             "COPY" => self.copy_into().map(Statement::CopyInto),
             "REFRESH" => self.refresh().map(Statement::Refresh),
-            "VALIDATE" => self.expect("MATERIALIZED LAKE VIEW").and_then(|()| self.object_name()).map(Statement::Validate),
+            "VALIDATE" => {
+                self.expect("MATERIALIZED LAKE VIEW").and_then(|()| self.object_name()).map(Statement::Validate)
+            }
             "SHOW" => self.show().map(Statement::Show),
             "DESCRIBE" | "DESC" => self.describe(),
             "EXPLAIN" => {
@@ -99,7 +125,8 @@ impl Parser<'_> {
     }
 
     fn show(&mut self) -> Result<Show> {
-        let plurals = [("MATERIALIZED LAKE VIEWS", Object::LakeView), ("TABLES", Object::Table), ("VIEWS", Object::View)];
+        let plurals =
+            [("MATERIALIZED LAKE VIEWS", Object::LakeView), ("TABLES", Object::Table), ("VIEWS", Object::View)];
         Ok(if let Some(object) = self.choose(&plurals) {
             let schema = self.eat_any(&["IN", "FROM"]).then(|| self.object_name()).transpose()?;
             Show::Objects { object, schema, pattern: self.pattern()? }
@@ -113,7 +140,10 @@ impl Parser<'_> {
             Show::Partitions(self.object_name()?)
         } else if self.eat("TBLPROPERTIES") {
             let name = self.object_name()?;
-            Show::Properties { name, key: self.at("(").then(|| self.bracketed(Self::property_key)).transpose()?.map(|key| key.value) }
+            Show::Properties {
+                name,
+                key: self.at("(").then(|| self.bracketed(Self::property_key)).transpose()?.map(|key| key.value),
+            }
         } else if self.eat("CREATE") {
             Show::Create { object: self.object()?, name: self.object_name()? }
         } else {

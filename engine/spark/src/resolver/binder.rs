@@ -16,7 +16,8 @@ use itertools::Itertools;
 use mlv_api::Span;
 use std::sync::Arc;
 
-const TAKES_IGNORE_NULLS: &[&str] = &["first", "first_value", "last", "last_value", "any_value", "lag", "lead", "nth_value"];
+const TAKES_IGNORE_NULLS: &[&str] =
+    &["first", "first_value", "last", "last_value", "any_value", "lag", "lead", "nth_value"];
 const KEEPS_INPUT_ORDER: &[&str] = &["array_agg", "first_value", "last_value"];
 
 struct CallBinder<'b, 'r, 'a> {
@@ -34,7 +35,11 @@ impl Block<'_, '_> {
         // A time window has become a column by now.
         match self.input.iter().rfind(|column| entry.name.ends_with("window") && column.name == entry.name) {
             Some(column) => Ok(column.typed()),
-            None => bail!("UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS", "`{}` gives rows, so it must stand alone in the select list or in LATERAL VIEW.", entry.name),
+            None => bail!(
+                "UNSUPPORTED_GENERATOR.NESTED_IN_EXPRESSIONS",
+                "`{}` gives rows, so it must stand alone in the select list or in LATERAL VIEW.",
+                entry.name
+            ),
         }
     }
 
@@ -48,7 +53,13 @@ impl Block<'_, '_> {
         self.in_aggregate = was_in_aggregate;
         let window = call.over.as_ref().map(|over| self.window(entry, over)).transpose()?;
         let descending = call.within_group.as_ref().is_some_and(|item| !item.ascending);
-        let modifiers = Modifiers { distinct: call.distinct, ignore_nulls: call.ignore_nulls, windowed: window.is_some(), descending, argument_names };
+        let modifiers = Modifiers {
+            distinct: call.distinct,
+            ignore_nulls: call.ignore_nulls,
+            windowed: window.is_some(),
+            descending,
+            argument_names,
+        };
         entry.invoke(&self.site(span), arguments, modifiers, Some(&mut CallBinder { block: self, filter, window }))
     }
 
@@ -65,18 +76,34 @@ impl Block<'_, '_> {
             bail!("INVALID_SQL_SYNTAX.FUNCTION_WITH_UNSUPPORTED_SYNTAX", "`{name}` does not take {syntax} here.");
         }
         match (entry.kind, call.over.is_some()) {
-            _ if is_ordered_set && call.within_group.is_none() => bail!("UNRESOLVED_ROUTINE", "`{name}` needs WITHIN GROUP (ORDER BY x)."),
-            (Kind::Window, false) => bail!("WINDOW_FUNCTION_WITHOUT_OVER_CLAUSE", "`{name}` needs an OVER clause."),
-            (Kind::Scalar | Kind::Generator, true) => bail!("UNSUPPORTED_EXPR_FOR_WINDOW", "`{name}` is neither an aggregate nor a window function."),
-            (_, true) if call.distinct => bail!("DISTINCT_WINDOW_FUNCTION_UNSUPPORTED", "A window cannot take DISTINCT. Try size(collect_set(x) OVER (...))."),
-            (_, true) if self.in_aggregate => bail!("NESTED_AGGREGATE_FUNCTION", "A window function cannot be inside an aggregate. Use a subquery."),
-            (_, true) if clause != "SELECT" => {
-                bail!("UNSUPPORTED_EXPR_FOR_OPERATOR", "A window function cannot be in {clause}. Give it an alias in a subquery, and use that.")
+            _ if is_ordered_set && call.within_group.is_none() => {
+                bail!("UNRESOLVED_ROUTINE", "`{name}` needs WITHIN GROUP (ORDER BY x).")
             }
-            (Kind::Aggregate, false) if self.in_aggregate => bail!("NESTED_AGGREGATE_FUNCTION", "An aggregate cannot be inside another. Use a subquery."),
+            (Kind::Window, false) => bail!("WINDOW_FUNCTION_WITHOUT_OVER_CLAUSE", "`{name}` needs an OVER clause."),
+            (Kind::Scalar | Kind::Generator, true) => {
+                bail!("UNSUPPORTED_EXPR_FOR_WINDOW", "`{name}` is neither an aggregate nor a window function.")
+            }
+            (_, true) if call.distinct => bail!(
+                "DISTINCT_WINDOW_FUNCTION_UNSUPPORTED",
+                "A window cannot take DISTINCT. Try size(collect_set(x) OVER (...))."
+            ),
+            (_, true) if self.in_aggregate => {
+                bail!("NESTED_AGGREGATE_FUNCTION", "A window function cannot be inside an aggregate. Use a subquery.")
+            }
+            (_, true) if clause != "SELECT" => {
+                bail!(
+                    "UNSUPPORTED_EXPR_FOR_OPERATOR",
+                    "A window function cannot be in {clause}. Give it an alias in a subquery, and use that."
+                )
+            }
+            (Kind::Aggregate, false) if self.in_aggregate => {
+                bail!("NESTED_AGGREGATE_FUNCTION", "An aggregate cannot be inside another. Use a subquery.")
+            }
             (Kind::Aggregate, false) => match clause {
                 "SELECT" | "HAVING" | "ORDER BY" | "PIVOT" => Ok(()),
-                "WHERE" => bail!("INVALID_WHERE_CONDITION", "An aggregate cannot be in WHERE. Put the condition in HAVING."),
+                "WHERE" => {
+                    bail!("INVALID_WHERE_CONDITION", "An aggregate cannot be in WHERE. Put the condition in HAVING.")
+                }
                 "GROUP BY" => bail!("GROUP_BY_AGGREGATE", "An aggregate cannot be in GROUP BY."),
                 _ => bail!("UNSUPPORTED_EXPR_FOR_OPERATOR", "An aggregate cannot be in {clause}."),
             },
@@ -84,13 +111,23 @@ impl Block<'_, '_> {
         }
     }
 
-    fn arguments<'c>(&mut self, entry: &Entry, call: &'c ast::Call) -> Result<(Vec<Argument<'c>>, Vec<Option<String>>)> {
+    fn arguments<'c>(
+        &mut self,
+        entry: &Entry,
+        call: &'c ast::Call,
+    ) -> Result<(Vec<Argument<'c>>, Vec<Option<String>>)> {
         let mut arguments = Vec::new();
         for arg in call.within_group.iter().map(|item| &item.expr).chain(&call.args) {
             arguments.push(match &arg.kind {
-                ExprKind::Star(table) if table.is_empty() && entry.name == "count" && !call.distinct => (Argument::Value(Typed::int(1)), None),
+                ExprKind::Star(table) if table.is_empty() && entry.name == "count" && !call.distinct => {
+                    (Argument::Value(Typed::int(1)), None)
+                }
                 ExprKind::Star(table) => {
-                    arguments.extend(self.star(table, arg.span)?.into_iter().map(|(column, value)| (Argument::Value(value), Some(column.name))));
+                    arguments.extend(
+                        self.star(table, arg.span)?
+                            .into_iter()
+                            .map(|(column, value)| (Argument::Value(value), Some(column.name))),
+                    );
                     continue;
                 }
                 ExprKind::Lambda(..) => (Argument::Lambda(arg), None),
@@ -109,8 +146,15 @@ impl CallBinder<'_, '_, '_> {
         self.block.hoist(expr).expr()
     }
 
-    fn over_window(&mut self, function: impl Into<WindowFunctionDefinition>, args: Vec<Expr>, filter: Option<Expr>, ignore_nulls: bool) -> Result<Expr> {
-        let ResolvedWindow { partition_by, order_by, frame } = self.window.clone().ok_or_else(|| Error::internal("there is no window"))?;
+    fn over_window(
+        &mut self,
+        function: impl Into<WindowFunctionDefinition>,
+        args: Vec<Expr>,
+        filter: Option<Expr>,
+        ignore_nulls: bool,
+    ) -> Result<Expr> {
+        let ResolvedWindow { partition_by, order_by, frame } =
+            self.window.clone().ok_or_else(|| Error::internal("there is no window"))?;
         let mut call = WindowFunction::new(function, args);
         (call.params.partition_by, call.params.order_by, call.params.window_frame) = (partition_by, order_by, frame);
         call.params.filter = filter.map(Box::new);
@@ -124,7 +168,8 @@ impl Binder for CallBinder<'_, '_, '_> {
         let conditions = [self.filter.clone(), aggregation.filter.take(), self.block.pivot_filter.clone()];
         let filter = balanced(conditions.into_iter().flatten().collect(), Expr::and).map(|filter| self.simple(filter));
         let name = aggregation.function.name().to_owned();
-        let slides_exactly = matches!(name.as_str(), "count" | "sum" | "min" | "max") && !aggregation.value.ty.is_floating();
+        let slides_exactly =
+            matches!(name.as_str(), "count" | "sum" | "min" | "max") && !aggregation.value.ty.is_floating();
         if self.window.as_ref().is_some_and(|window| !window.frame.is_ever_expanding()) && !slides_exactly {
             aggregation = replayed(aggregation)?;
         }
@@ -147,7 +192,11 @@ impl Binder for CallBinder<'_, '_, '_> {
 
     fn window(&mut self, function: Arc<WindowUDF>, args: Vec<Expr>, ignore_nulls: bool) -> Result<Expr> {
         let takes_value = function.name() != "ntile";
-        let args = args.into_iter().enumerate().map(|(at, arg)| if at == 0 && takes_value { self.simple(arg) } else { arg }).collect();
+        let args = args
+            .into_iter()
+            .enumerate()
+            .map(|(at, arg)| if at == 0 && takes_value { self.simple(arg) } else { arg })
+            .collect();
         self.over_window(function, args, None, ignore_nulls)
     }
 
@@ -161,7 +210,11 @@ impl Binder for CallBinder<'_, '_, '_> {
             bail!(lambda.span => "INVALID_LAMBDA_FUNCTION_CALL.NUM_ARGS_MISMATCH", "This lambda can take at most {} variables.", types.len());
         }
         let block = &mut *self.block;
-        let variables = names.iter().zip(types).map(|(name, ty)| Attribute::new(block.resolver.new_id(), name, ty.clone())).collect_vec();
+        let variables = names
+            .iter()
+            .zip(types)
+            .map(|(name, ty)| Attribute::new(block.resolver.new_id(), name, ty.clone()))
+            .collect_vec();
         block.variables.extend(variables.iter().cloned());
         let resolved = block.expr(body);
         block.variables.truncate(block.variables.len() - variables.len());
@@ -185,9 +238,14 @@ fn compile_lambda(block: &Block, body: Typed, variables: &[Attribute]) -> Result
         let variable = |id: ColumnId| variables.iter().position(|variable| variable.id == id);
         let place = match part.try_as_col().and_then(ColumnId::of).and_then(variable) {
             Some(at) => at,
-            None if !matches!(part, Expr::Column(_) | Expr::OuterReferenceColumn(..)) => return Ok(Transformed::no(part)),
+            None if !matches!(part, Expr::Column(_) | Expr::OuterReferenceColumn(..)) => {
+                return Ok(Transformed::no(part));
+            }
             None => {
-                let ty = block.types.get(&part).ok_or_else(|| Error::unsupported("a window function or a subquery inside a lambda"))?;
+                let ty = block
+                    .types
+                    .get(&part)
+                    .ok_or_else(|| Error::unsupported("a window function or a subquery inside a lambda"))?;
                 captures.push(Typed::new(part, ty.clone()));
                 variables.len() + captures.len() - 1
             }

@@ -116,7 +116,11 @@ impl<'r, 'a> Block<'r, 'a> {
     }
 
     /// The ids that `roots` need, directly or through deferred ones, not looking behind those that `exists`.
-    pub fn reachable(&self, roots: impl IntoIterator<Item = ColumnId>, exists: impl Fn(&ColumnId) -> bool) -> Vec<ColumnId> {
+    pub fn reachable(
+        &self,
+        roots: impl IntoIterator<Item = ColumnId>,
+        exists: impl Fn(&ColumnId) -> bool,
+    ) -> Vec<ColumnId> {
         let (mut pending, mut seen) = (roots.into_iter().collect_vec(), HashSet::new());
         while let Some(id) = pending.pop() {
             if !exists(&id) && seen.insert(id) {
@@ -131,16 +135,22 @@ impl<'r, 'a> Block<'r, 'a> {
     }
 
     /// Extends the plan until it has the given columns.
-    pub fn provide(&mut self, mut plan: LogicalPlan, wanted: impl IntoIterator<Item = ColumnId>) -> Result<LogicalPlan> {
+    pub fn provide(
+        &mut self,
+        mut plan: LogicalPlan,
+        wanted: impl IntoIterator<Item = ColumnId>,
+    ) -> Result<LogicalPlan> {
         let mut present: HashSet<ColumnId> = plan.schema().columns().iter().filter_map(ColumnId::of).collect();
-        let missing = self.reachable(wanted, |id| present.contains(id)).into_iter().map(|id| match self.deferred.get(&id) {
-            Some(deferred) => Ok((id, deferred.reads(), deferred.clone())),
-            None => Err(self.not_grouped(id)),
-        });
+        let missing =
+            self.reachable(wanted, |id| present.contains(id)).into_iter().map(|id| match self.deferred.get(&id) {
+                Some(deferred) => Ok((id, deferred.reads(), deferred.clone())),
+                None => Err(self.not_grouped(id)),
+            });
         let mut missing: Vec<_> = missing.collect::<Result<_>>()?;
         while !missing.is_empty() {
             let (mut values, mut windows, mut subqueries) = (Vec::new(), Vec::new(), Vec::new());
-            let ready = missing.extract_if(.., |(_, reads, _)| reads.iter().all(|id| present.contains(id))).collect_vec();
+            let ready =
+                missing.extract_if(.., |(_, reads, _)| reads.iter().all(|id| present.contains(id))).collect_vec();
             if ready.is_empty() {
                 return Err(Error::internal("columns depend on each other"));
             }
@@ -154,7 +164,10 @@ impl<'r, 'a> Block<'r, 'a> {
             }
             plan = plan::extend(plan, values)?;
             while let Some((_, first)) = windows.first().cloned() {
-                plan = plan::window(plan, windows.extract_if(.., |(_, other)| window_keys(other) == window_keys(&first)).collect())?;
+                plan = plan::window(
+                    plan,
+                    windows.extract_if(.., |(_, other)| window_keys(other) == window_keys(&first)).collect(),
+                )?;
             }
             for (id, subquery) in subqueries {
                 plan = self.resolver.attach(plan, id, *subquery)?;
@@ -167,5 +180,9 @@ impl<'r, 'a> Block<'r, 'a> {
 }
 
 fn window_keys(expr: &Expr) -> Option<(&[Expr], &[SortExpr])> {
-    if let Expr::WindowFunction(window) = expr { Some((&window.params.partition_by, &window.params.order_by)) } else { None }
+    if let Expr::WindowFunction(window) = expr {
+        Some((&window.params.partition_by, &window.params.order_by))
+    } else {
+        None
+    }
 }

@@ -14,7 +14,9 @@ use super::plan::{self, Attribute, ColumnId, Relation, ids_in};
 use crate::{Error, Result};
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::utils::split_conjunction_owned;
-use datafusion::logical_expr::{Aggregate, BinaryExpr, Expr, Join, JoinType, LogicalPlan, Operator, Union, Unnest, lit, when};
+use datafusion::logical_expr::{
+    Aggregate, BinaryExpr, Expr, Join, JoinType, LogicalPlan, Operator, Union, Unnest, lit, when,
+};
 use itertools::Itertools;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -41,7 +43,12 @@ fn outer_references(plan: &LogicalPlan) -> Result<Vec<Expr>> {
 }
 
 fn substitute(expr: Expr, replacements: &[(Expr, Expr)]) -> Result<Expr> {
-    let replace = |part: Expr| Ok(replacements.iter().find(|(outer, _)| *outer == part).map_or(Transformed::no(part), |(_, new)| Transformed::yes(new.clone())));
+    let replace = |part: Expr| {
+        Ok(replacements
+            .iter()
+            .find(|(outer, _)| *outer == part)
+            .map_or(Transformed::no(part), |(_, new)| Transformed::yes(new.clone())))
+    };
     Ok(expr.transform_up(replace)?.data)
 }
 
@@ -51,21 +58,32 @@ fn substitute_all(exprs: Vec<Expr>, replacements: &[(Expr, Expr)]) -> Result<Vec
 
 impl Resolver<'_> {
     /// Resolves something that may use the `outer` columns, and says which it did.
-    pub(super) fn correlated(&mut self, outer: &[Attribute], resolve: impl FnOnce(&mut Self) -> Result<Relation>) -> Result<(Relation, Bindings)> {
+    pub(super) fn correlated(
+        &mut self,
+        outer: &[Attribute],
+        resolve: impl FnOnce(&mut Self) -> Result<Relation>,
+    ) -> Result<(Relation, Bindings)> {
         let saved = std::mem::replace(&mut self.outer, outer.to_vec());
         let relation = resolve(self);
         self.outer = saved;
         let relation = relation?;
         plan::check_size(&relation.plan)?;
         let bind = |reference: Expr| match &reference {
-            Expr::OuterReferenceColumn(_, column) if outer.iter().any(|own| own.id.column() == *column) => Ok((reference.clone(), Expr::Column(column.clone()))),
+            Expr::OuterReferenceColumn(_, column) if outer.iter().any(|own| own.id.column() == *column) => {
+                Ok((reference.clone(), Expr::Column(column.clone())))
+            }
             _ => Err(Error::unsupported("a subquery that reaches two queries out through a CTE")),
         };
         let bindings = outer_references(&relation.plan)?.into_iter().map(bind).try_collect()?;
         Ok((relation, bindings))
     }
 
-    pub(super) fn decorrelate(&mut self, subquery: LogicalPlan, outer: &LogicalPlan, bindings: &Bindings) -> Result<Lifted> {
+    pub(super) fn decorrelate(
+        &mut self,
+        subquery: LogicalPlan,
+        outer: &LogicalPlan,
+        bindings: &Bindings,
+    ) -> Result<Lifted> {
         let (plan, conditions) = Decorrelator { resolver: self, outer, bindings }.lift(subquery)?;
         Ok((plan, substitute_all(conditions, bindings)?))
     }
@@ -97,7 +115,10 @@ impl Domain {
 impl Decorrelator<'_, '_> {
     fn domain(&mut self) -> Result<(LogicalPlan, Domain)> {
         let ids = self.bindings.iter().map(|_| self.resolver.new_id()).collect_vec();
-        let values = plan::project(self.outer.clone(), ids.iter().zip(self.bindings).map(|(id, (_, value))| id.naming(value.clone())).collect())?;
+        let values = plan::project(
+            self.outer.clone(),
+            ids.iter().zip(self.bindings).map(|(id, (_, value))| id.naming(value.clone())).collect(),
+        )?;
         let domain = Domain(self.bindings.iter().zip(ids).map(|((outer, _), id)| (outer.clone(), id.expr())).collect());
         Ok((plan::aggregate(values, domain.columns(), Vec::new())?, domain))
     }
@@ -116,7 +137,8 @@ impl Decorrelator<'_, '_> {
         match plan {
             LogicalPlan::Filter(filter) => {
                 let (input, below) = self.lift(own(filter.input))?;
-                let (lifted, plain): (Vec<_>, Vec<_>) = split_conjunction_owned(filter.predicate).into_iter().partition(Expr::contains_outer);
+                let (lifted, plain): (Vec<_>, Vec<_>) =
+                    split_conjunction_owned(filter.predicate).into_iter().partition(Expr::contains_outer);
                 Ok((plan::filter(input, plain)?, [below, lifted].concat()))
             }
             LogicalPlan::Projection(projection) => {
@@ -125,13 +147,23 @@ impl Decorrelator<'_, '_> {
                     let (bound, domain) = self.bind((input, conditions))?;
                     (input, exprs, conditions) = (bound, substitute_all(exprs, &domain.0)?, domain.conditions());
                 }
-                exprs.extend(conditions.iter().flat_map(ids_in).unique().filter(|id| !projection.schema.has_column(&id.column())).map(ColumnId::expr));
+                exprs.extend(
+                    conditions
+                        .iter()
+                        .flat_map(ids_in)
+                        .unique()
+                        .filter(|id| !projection.schema.has_column(&id.column()))
+                        .map(ColumnId::expr),
+                );
                 Ok((plan::project(input, exprs)?, conditions))
             }
             LogicalPlan::Sort(sort) => self.lift(own(sort.input)),
             LogicalPlan::Unnest(unnest) => {
                 let (input, conditions) = self.lift(own(unnest.input))?;
-                Ok((LogicalPlan::Unnest(Unnest::try_new(input.into(), unnest.exec_columns, unnest.options)?), conditions))
+                Ok((
+                    LogicalPlan::Unnest(Unnest::try_new(input.into(), unnest.exec_columns, unnest.options)?),
+                    conditions,
+                ))
             }
             LogicalPlan::Aggregate(aggregate) => self.lift_aggregate(aggregate),
             LogicalPlan::Join(join) => self.lift_join(join),
@@ -149,7 +181,9 @@ impl Decorrelator<'_, '_> {
             let keys = group_expr.iter().cloned().chain(more).unique().collect();
             Ok(LogicalPlan::Aggregate(Aggregate::try_new(input.into(), keys, aggr_expr.clone())?))
         };
-        if let Some(keys) = conditions.iter().map(equality_key).collect::<Option<Vec<_>>>().filter(|_| !group_expr.is_empty()) {
+        if let Some(keys) =
+            conditions.iter().map(equality_key).collect::<Option<Vec<_>>>().filter(|_| !group_expr.is_empty())
+        {
             return Ok((grouped(input, keys)?, conditions));
         }
         let (input, domain) = self.bind((input, conditions))?;
@@ -159,8 +193,13 @@ impl Decorrelator<'_, '_> {
         }
         // An aggregate with no keys gives a row even for outer values that nothing matched.
         let (values, every) = self.domain()?;
-        let restored = |(column, aggregate): (datafusion::common::Column, &Expr)| match (Expr::Column(column.clone()), aggregate) {
-            (count, Expr::AggregateFunction(call)) if call.func.name() == "count" => when(count.clone().is_null(), lit(0i64)).otherwise(count).map(|count| count.alias(column.name)),
+        let restored = |(column, aggregate): (datafusion::common::Column, &Expr)| match (
+            Expr::Column(column.clone()),
+            aggregate,
+        ) {
+            (count, Expr::AggregateFunction(call)) if call.func.name() == "count" => {
+                when(count.clone().is_null(), lit(0i64)).otherwise(count).map(|count| count.alias(column.name))
+            }
             (other, _) => Ok(other),
         };
         let exprs: Vec<Expr> = schema.columns().into_iter().zip(&aggr_expr).map(restored).try_collect()?;
@@ -170,7 +209,8 @@ impl Decorrelator<'_, '_> {
 
     fn lift_join(&mut self, Join { left, right, filter, join_type, .. }: Join) -> Result<Lifted> {
         let (left, right) = (self.lift(Arc::unwrap_or_clone(left))?, self.lift(Arc::unwrap_or_clone(right))?);
-        let (lifted, plain): (Vec<_>, Vec<_>) = filter.into_iter().flat_map(split_conjunction_owned).partition(Expr::contains_outer);
+        let (lifted, plain): (Vec<_>, Vec<_>) =
+            filter.into_iter().flat_map(split_conjunction_owned).partition(Expr::contains_outer);
         let keeps_left = !matches!(join_type, JoinType::Right | JoinType::Full);
         if join_type == JoinType::Inner || (keeps_left && right.1.is_empty() && lifted.is_empty()) {
             return Ok((plan::join(left.0, right.0, join_type, plain)?, [left.1, right.1, lifted].concat()));
@@ -188,7 +228,15 @@ impl Decorrelator<'_, '_> {
         for input in union.inputs {
             let own = plan::columns_of(&input);
             let (input, domain) = self.lift(Arc::unwrap_or_clone(input)).and_then(|lifted| self.bind(lifted))?;
-            inputs.push(plan::project(input, own.into_iter().chain(ids.iter().zip(domain.columns()).map(|(id, column)| id.naming(column))).collect())?.into());
+            inputs.push(
+                plan::project(
+                    input,
+                    own.into_iter()
+                        .chain(ids.iter().zip(domain.columns()).map(|(id, column)| id.naming(column)))
+                        .collect(),
+                )?
+                .into(),
+            );
         }
         let shared = Domain(self.bindings.iter().zip(ids).map(|((outer, _), id)| (outer.clone(), id.expr())).collect());
         Ok((LogicalPlan::Union(Union::try_new(inputs)?), shared.conditions()))
@@ -199,7 +247,10 @@ impl Decorrelator<'_, '_> {
 fn equality_key(condition: &Expr) -> Option<Expr> {
     match condition {
         Expr::BinaryExpr(BinaryExpr { left, op: Operator::Eq | Operator::IsNotDistinctFrom, right }) => {
-            [(left, right), (right, left)].into_iter().find(|(key, outer)| key.try_as_col().is_some() && !outer.any_column_refs()).map(|(key, _)| (**key).clone())
+            [(left, right), (right, left)]
+                .into_iter()
+                .find(|(key, outer)| key.try_as_col().is_some() && !outer.any_column_refs())
+                .map(|(key, _)| (**key).clone())
         }
         _ => None,
     }

@@ -34,27 +34,38 @@ impl Block<'_, '_> {
             ExprKind::Index(value, key) => site.index(self.expr(value)?, self.expr(key)?),
             ExprKind::Unary(op, value) => site.unary(*op, self.expr(value)?),
             ExprKind::Chain(first, rest) => self.chain(first, rest),
-            ExprKind::Case { operand, branches, otherwise } => self.case(site, operand.as_deref(), branches, otherwise.as_deref()),
+            ExprKind::Case { operand, branches, otherwise } => {
+                self.case(site, operand.as_deref(), branches, otherwise.as_deref())
+            }
             ExprKind::Cast { value, to, is_try } => self.cast(site, value, to, *is_try),
             ExprKind::Call(call) => self.call(call, expr.span),
-            ExprKind::Row(items) => self.call(&ast::Call::new(ast::Name { parts: vec!["struct".into()], span: expr.span }, items.clone()), expr.span),
+            ExprKind::Row(items) => self.call(
+                &ast::Call::new(ast::Name { parts: vec!["struct".into()], span: expr.span }, items.clone()),
+                expr.span,
+            ),
             ExprKind::Subquery(query) => self.scalar_subquery(query),
             ExprKind::Star(_) => bail!("INVALID_USAGE_OF_STAR_OR_REGEX", "* cannot be used here."),
-            ExprKind::Lambda(..) | ExprKind::Aliased(..) | ExprKind::NamedArgument(..) => bail!("PARSE_SYNTAX_ERROR", "This belongs among a function's arguments."),
+            ExprKind::Lambda(..) | ExprKind::Aliased(..) | ExprKind::NamedArgument(..) => {
+                bail!("PARSE_SYNTAX_ERROR", "This belongs among a function's arguments.")
+            }
             _ => self.predicate(expr, site).map(Typed::boolean),
         }
     }
 
     fn predicate(&mut self, expr: &ast::Expr, site: &Site) -> Result<Expr> {
         match &expr.kind {
-            ExprKind::Compare(comparison, left, right) => site.compare(*comparison, self.expr(left)?, self.expr(right)?),
+            ExprKind::Compare(comparison, left, right) => {
+                site.compare(*comparison, self.expr(left)?, self.expr(right)?)
+            }
             ExprKind::And(terms) => self.connective("AND", terms, Expr::and),
             ExprKind::Or(terms) => self.connective("OR", terms, Expr::or),
             ExprKind::Not(inner) => match &inner.kind {
                 ExprKind::InQuery(value, query) => self.in_subquery(site, value, query, true),
                 _ => Ok(!self.condition("NOT", inner)?),
             },
-            ExprKind::IsNull { value, negated } => self.expr(value).map(|value| if *negated { value.expr.is_not_null() } else { value.expr.is_null() }),
+            ExprKind::IsNull { value, negated } => {
+                self.expr(value).map(|value| if *negated { value.expr.is_not_null() } else { value.expr.is_null() })
+            }
             ExprKind::Between { value, low, high } => {
                 let value = self.expr(value)?;
                 let above = site.compare(Comparison::GreaterOrEqual, value.copied()?, self.expr(low)?)?;
@@ -81,12 +92,23 @@ impl Block<'_, '_> {
         Ok(Typed { is_literal: false, ..site.cast_as(value, to, if is_try { Mode::Try } else { Mode::Lenient })? })
     }
 
-    fn case(&mut self, site: &Site, operand: Option<&ast::Expr>, branches: &[(ast::Expr, ast::Expr)], otherwise: Option<&ast::Expr>) -> Result<Typed> {
+    fn case(
+        &mut self,
+        site: &Site,
+        operand: Option<&ast::Expr>,
+        branches: &[(ast::Expr, ast::Expr)],
+        otherwise: Option<&ast::Expr>,
+    ) -> Result<Typed> {
         let operand = operand.map(|operand| self.expr(operand)).transpose()?;
         let mut resolved = Vec::new();
         for (when, then) in branches {
             let condition = match &operand {
-                Some(operand) => self.site(when.span).compare(Comparison::Equal, operand.copied()?, self.expr(when)?)?,
+                Some(operand) => {
+                    self.site(when.span).compare(Comparison::Equal, operand.copied()?, self.expr(when)?)?
+                }
+                None if when.kind == ExprKind::Literal(ast::Literal::Null) => {
+                    bail!(when.span => "DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", "WHEN needs a BOOLEAN, not a bare NULL.")
+                }
                 None => self.condition("WHEN", when)?,
             };
             resolved.push((condition, self.expr(then)?));
@@ -116,7 +138,10 @@ impl Block<'_, '_> {
         }
         let operators: Vec<_> = rest.iter().map(|(op, _)| op).collect();
         Ok(site.kernel_with("chain", &operators, operands, ty, move |args: &Args| {
-            steps.iter().zip(1..).try_fold(args.full(0)?, |so_far, (step, next)| step.run(vec![so_far, args.full(next)?], args.rows))
+            steps
+                .iter()
+                .zip(1..)
+                .try_fold(args.full(0)?, |so_far, (step, next)| step.run(vec![so_far, args.full(next)?], args.rows))
         }))
     }
 

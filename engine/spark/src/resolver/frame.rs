@@ -20,13 +20,18 @@ pub(super) struct ResolvedWindow {
 }
 
 /// Follows `OVER w` and `WINDOW w AS v` to a definition.
-pub(super) fn specification<'w>(mut window: &'w ast::Window, named: &'w [(ast::Ident, ast::Window)]) -> Result<&'w ast::WindowSpec> {
+pub(super) fn specification<'w>(
+    mut window: &'w ast::Window,
+    named: &'w [(ast::Ident, ast::Window)],
+) -> Result<&'w ast::WindowSpec> {
     for _ in 0..=named.len() {
         match window {
             ast::Window::Spec(spec) => return Ok(spec),
             ast::Window::Named(name) => match named.iter().find(|(other, _)| same_name(&other.value, &name.value)) {
                 Some((_, definition)) => window = definition,
-                None => bail!(name.span => "MISSING_WINDOW_SPECIFICATION", "No WINDOW clause defines `{}`.", name.value),
+                None => {
+                    bail!(name.span => "MISSING_WINDOW_SPECIFICATION", "No WINDOW clause defines `{}`.", name.value)
+                }
             },
         }
     }
@@ -46,24 +51,43 @@ impl Block<'_, '_> {
         if entry.kind == Kind::Window && spec.order_by.is_empty() {
             bail!("WINDOW_FUNCTION_NEEDS_ORDER", "`{}` needs an ORDER BY in its window.", entry.name);
         }
-        let partition_by = self.exprs(&spec.partition_by)?.into_iter().map(|key| self.hoist(key.expr).expr()).unique().collect();
+        let partition_by =
+            self.exprs(&spec.partition_by)?.into_iter().map(|key| self.hoist(key.expr).expr()).unique().collect();
         let mut keys: Vec<Typed> = spec.order_by.iter().map(|item| self.expr(&item.expr)).collect::<Result<_>>()?;
         let unbounded = || ScalarValue::UInt64(None);
         let frame = match &spec.frame {
-            Some(frame) if entry.kind == Kind::Window && entry.name != "nth_value" && !is_default_for_ranking(frame, entry.name) => {
+            Some(frame)
+                if entry.kind == Kind::Window
+                    && entry.name != "nth_value"
+                    && !is_default_for_ranking(frame, entry.name) =>
+            {
                 bail!("WINDOW_FUNCTION_AND_FRAME_MISMATCH", "`{}` cannot take this frame.", entry.name)
             }
             Some(frame) => self.frame(frame, &mut keys)?,
             None if keys.is_empty() => WindowFrame::new(None),
             None if entry.kind == Kind::Window && entry.name != "nth_value" => WindowFrame::new(Some(true)),
-            None => WindowFrame::new_bounds(WindowFrameUnits::Range, WindowFrameBound::Preceding(unbounded()), WindowFrameBound::CurrentRow),
+            None => WindowFrame::new_bounds(
+                WindowFrameUnits::Range,
+                WindowFrameBound::Preceding(unbounded()),
+                WindowFrameBound::CurrentRow,
+            ),
         };
-        let order_by = spec.order_by.iter().zip(keys).map(|(item, key)| self.sort_key(item, key)).collect::<Result<Vec<_>>>()?;
-        Ok(ResolvedWindow { partition_by, order_by: order_by.into_iter().unique_by(|key| key.expr.clone()).collect(), frame })
+        let order_by =
+            spec.order_by.iter().zip(keys).map(|(item, key)| self.sort_key(item, key)).collect::<Result<Vec<_>>>()?;
+        Ok(ResolvedWindow {
+            partition_by,
+            order_by: order_by.into_iter().unique_by(|key| key.expr.clone()).collect(),
+            frame,
+        })
     }
 
     fn frame(&mut self, frame: &ast::Frame, keys: &mut [Typed]) -> Result<WindowFrame> {
-        let invalid = |why: &str| Error::new("DATATYPE_MISMATCH.SPECIFIED_WINDOW_FRAME_INVALID_BOUND", format!("The window's frame is not valid: {why}."));
+        let invalid = |why: &str| {
+            Error::new(
+                "DATATYPE_MISMATCH.SPECIFIED_WINDOW_FRAME_INVALID_BOUND",
+                format!("The window's frame is not valid: {why}."),
+            )
+        };
         let is_whole = matches!((&frame.start, &frame.end), (FrameBound::Preceding(None), FrameBound::Following(None)));
         if !frame.by_rows && keys.is_empty() && !is_whole {
             bail!("DATATYPE_MISMATCH.RANGE_FRAME_WITHOUT_ORDER", "A RANGE frame needs an ORDER BY.");
@@ -79,16 +103,32 @@ impl Block<'_, '_> {
             if let Some(offset) = offset {
                 let (site, given) = (self.site(offset.span), self.expr(offset)?);
                 let given = match (&original, keys.len()) {
-                    _ if frame.by_rows => Some(given).filter(|rows| rows.ty == Type::Int).ok_or_else(|| invalid("ROWS counts in an INT"))?,
-                    (Some(key), 1) => range_offset(&site, key.clone(), given).map(|(key, offset)| (keys[0] = key, offset).1)?,
-                    _ => bail!("DATATYPE_MISMATCH.RANGE_FRAME_MULTI_ORDER", "A RANGE frame with an offset needs exactly one ORDER BY key."),
+                    _ if frame.by_rows => Some(given)
+                        .filter(|rows| rows.ty == Type::Int)
+                        .ok_or_else(|| invalid("ROWS counts in an INT"))?,
+                    (Some(key), 1) => {
+                        range_offset(&site, key.clone(), given).map(|(key, offset)| (keys[0] = key, offset).1)?
+                    }
+                    _ => bail!(
+                        "DATATYPE_MISMATCH.RANGE_FRAME_MULTI_ORDER",
+                        "A RANGE frame with an offset needs exactly one ORDER BY key."
+                    ),
                 };
-                let constant = |value: Typed| value.constant()?.filter(|value| !value.is_null()).ok_or_else(|| invalid("an offset must be a constant"));
+                let constant = |value: Typed| {
+                    value
+                        .constant()?
+                        .filter(|value| !value.is_null())
+                        .ok_or_else(|| invalid("an offset must be a constant"))
+                };
                 amount = constant(site.call("abs", [given.clone()])?)?;
                 is_negative = amount != constant(given)?;
                 amount = if frame.by_rows { amount.cast_to(&arrow::datatypes::DataType::UInt64)? } else { amount };
             }
-            Ok(if precedes != is_negative { WindowFrameBound::Preceding(amount) } else { WindowFrameBound::Following(amount) })
+            Ok(if precedes != is_negative {
+                WindowFrameBound::Preceding(amount)
+            } else {
+                WindowFrameBound::Following(amount)
+            })
         };
         let (start, end) = (bound(&frame.start)?, bound(&frame.end)?);
         use WindowFrameBound::{CurrentRow, Following, Preceding};
@@ -101,7 +141,11 @@ impl Block<'_, '_> {
         if is_backwards {
             return Err(invalid("it ends before it starts"));
         }
-        Ok(WindowFrame::new_bounds(if frame.by_rows || is_whole { WindowFrameUnits::Rows } else { WindowFrameUnits::Range }, start, end))
+        Ok(WindowFrame::new_bounds(
+            if frame.by_rows || is_whole { WindowFrameUnits::Rows } else { WindowFrameUnits::Range },
+            start,
+            end,
+        ))
     }
 }
 
@@ -116,7 +160,9 @@ fn range_offset(site: &Site, key: Typed, offset: Typed) -> Result<(Typed, Typed)
     let both = |key: Typed, ty: &Type| Ok((site.cast(key, ty)?, site.cast(offset.clone(), ty)?));
     match (&key.ty, &offset.ty) {
         (Type::Date, days) if days.is_integral() => both(site.call("unix_date", [key])?, &Type::Long),
-        (time, Type::DayTime(..)) if time.is_datetime() => Ok((micros(site.cast(key, &Type::TimestampNtz)?), micros(offset))),
+        (time, Type::DayTime(..)) if time.is_datetime() => {
+            Ok((micros(site.cast(key, &Type::TimestampNtz)?), micros(offset)))
+        }
         (time, Type::YearMonth(..)) if time.is_datetime() => Ok((site.cast(key, &Type::TimestampNtz)?, offset)),
         (number, by) if number.is_numeric() && by.is_numeric() => {
             let own = if number.is_integral() { Type::Long } else { number.clone() };
@@ -124,6 +170,8 @@ fn range_offset(site: &Site, key: Typed, offset: Typed) -> Result<(Typed, Typed)
             let common = coercion::tightest(&own, &offset.ty).unwrap_or(own);
             Ok((site.cast(key, &common)?, site.cast(offset, &common)?))
         }
-        (key, offset) => bail!(site.span => "DATATYPE_MISMATCH.RANGE_FRAME_INVALID_TYPE", "A RANGE over {} cannot be measured in {}.", key.sql(), offset.sql()),
+        (key, offset) => {
+            bail!(site.span => "DATATYPE_MISMATCH.RANGE_FRAME_INVALID_TYPE", "A RANGE over {} cannot be measured in {}.", key.sql(), offset.sql())
+        }
     }
 }

@@ -36,7 +36,10 @@ impl Resolver<'_> {
         let mut relation = self.table(&factor.kind, factor.span).map_err(|error| error.at(factor.span))?;
         relation.plan = match &factor.sample {
             Some(Sample::Rows(count)) => plan::limit(relation.plan, 0, Some(self.row_count(count)?))?,
-            Some(Sample::Percent(percent)) => plan::filter(relation.plan, vec![self.site(factor.span).call("rand", [])?.expr.lt(lit(percent / 100.0))])?,
+            Some(Sample::Percent(percent)) => plan::filter(
+                relation.plan,
+                vec![self.site(factor.span).call("rand", [])?.expr.lt(lit(percent / 100.0))],
+            )?,
             None => relation.plan,
         };
         factor.alias.iter().try_fold(relation, Relation::aliased)
@@ -44,20 +47,37 @@ impl Resolver<'_> {
 
     fn table(&mut self, kind: &TableKind, span: Span) -> Result<Relation> {
         match kind {
-            TableKind::Table { time_travel: true, .. } => Err(Error::unsupported("time travel (VERSION AS OF and TIMESTAMP AS OF)")),
-            TableKind::Table { name, .. } => match self.ctes.iter().rfind(|(cte, _)| name.parts.len() == 1 && same_name(cte, &name.parts[0])).cloned() {
+            TableKind::Table { time_travel: true, .. } => {
+                Err(Error::unsupported("time travel (VERSION AS OF and TIMESTAMP AS OF)"))
+            }
+            TableKind::Table { name, .. } => match self
+                .ctes
+                .iter()
+                .rfind(|(cte, _)| name.parts.len() == 1 && same_name(cte, &name.parts[0]))
+                .cloned()
+            {
                 Some((cte, relation)) => Ok(self.renumber(&relation)?.qualified(&[cte])),
-                None => self.stored(&Reference::Table(name.clone()), span)?.ok_or_else(|| Error::internal(format_args!("{name} was not fetched"))),
+                None => self
+                    .stored(&Reference::Table(name.clone()), span)?
+                    .ok_or_else(|| Error::internal(format_args!("{name} was not fetched"))),
             },
             TableKind::Query(query) => Ok(self.query(query)?.qualified(&[])),
             TableKind::Nested(relation) => self.relation(relation),
             TableKind::Values(rows) => self.values(rows),
             TableKind::Function(call) if call.function() == "range" => self.range(call),
-            TableKind::Function(call) if super::generate::is_generator(call) => self.lateral_view(&Relation::one_empty_row()?, call, false, &[]),
-            TableKind::Function(call) => match Reference::of_call(call).map(|reference| self.stored(&reference, span)).transpose()?.flatten() {
-                Some(relation) => Ok(relation),
-                None => bail!("UNRESOLVABLE_TABLE_VALUED_FUNCTION", "`{}` is not a table function that takes these arguments.", call.name),
-            },
+            TableKind::Function(call) if super::generate::is_generator(call) => {
+                self.lateral_view(&Relation::one_empty_row()?, call, false, &[])
+            }
+            TableKind::Function(call) => {
+                match Reference::of_call(call).map(|reference| self.stored(&reference, span)).transpose()?.flatten() {
+                    Some(relation) => Ok(relation),
+                    None => bail!(
+                        "UNRESOLVABLE_TABLE_VALUED_FUNCTION",
+                        "`{}` is not a table function that takes these arguments.",
+                        call.name
+                    ),
+                }
+            }
         }
     }
 
@@ -80,14 +100,19 @@ impl Resolver<'_> {
             [end] => (0, end, 1),
             [start, end] => (start, end, 1),
             [start, end, step] | [start, end, step, _] if step != 0 => (start, end, step),
-            _ => bail!("WRONG_NUM_ARGS.WITHOUT_SUGGESTION", "`range` takes an end, or a start, an end and perhaps a step that is not zero."),
+            _ => bail!(
+                "WRONG_NUM_ARGS.WITHOUT_SUGGESTION",
+                "`range` takes an end, or a start, an end and perhaps a step that is not zero."
+            ),
         };
         let rows = ((end - start + step - step.signum()) / step).max(0) as u64;
         let schema = Arc::new(Schema::new(vec![Field::new("id", DataType::Int64, true)]));
         let batch_schema = schema.clone();
         let slice = move |first: u64, count: usize| {
             let first = (start + i128::from(first) * step) as i64;
-            let ids = Int64Array::from_iter_values((0..count as i64).map(|at| first.wrapping_add(at.wrapping_mul(step as i64))));
+            let ids = Int64Array::from_iter_values(
+                (0..count as i64).map(|at| first.wrapping_add(at.wrapping_mul(step as i64))),
+            );
             Ok(RecordBatch::try_new(batch_schema.clone(), vec![Arc::new(ids)])?)
         };
         self.scan("range", Arc::new(Generated { schema, rows, slice: Arc::new(slice) }))

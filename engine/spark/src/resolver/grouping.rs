@@ -30,30 +30,46 @@ pub(super) struct Grouping {
 type Sets<'e> = Vec<Vec<&'e ast::Expr>>;
 
 fn too_many_sets() -> Error {
-    Error::new("MLV_NESTING_LIMIT", format!("GROUP BY can have at most {MAX_SETS} grouping sets and, with them, 63 keys."))
+    Error::new(
+        "MLV_NESTING_LIMIT",
+        format!("GROUP BY can have at most {MAX_SETS} grouping sets and, with them, 63 keys."),
+    )
 }
 
 fn sets_of(element: &Element) -> Result<Sets<'_>> {
     Ok(match element {
         Element::Key(key) => vec![vec![key]],
         Element::Set(keys) => vec![keys.iter().collect()],
-        Element::Rollup(groups) => (0..=groups.len()).rev().map(|count| groups[..count].iter().flatten().collect()).collect(),
+        Element::Rollup(groups) => {
+            (0..=groups.len()).rev().map(|count| groups[..count].iter().flatten().collect()).collect()
+        }
         Element::Cube(groups) if groups.len() > MAX_SETS.ilog2() as usize => return Err(too_many_sets()),
-        Element::Cube(groups) => groups.iter().powerset().collect_vec().into_iter().rev().map(|chosen| chosen.into_iter().flatten().collect()).collect(),
+        Element::Cube(groups) => groups
+            .iter()
+            .powerset()
+            .collect_vec()
+            .into_iter()
+            .rev()
+            .map(|chosen| chosen.into_iter().flatten().collect())
+            .collect(),
         Element::Sets(elements) => elements.iter().map(sets_of).flatten_ok().collect::<Result<_>>()?,
     })
 }
 
 impl Block<'_, '_> {
     pub fn prepare_grouping_sets(&mut self, group_by: Option<&ast::GroupBy>) {
-        if group_by.is_some_and(|group_by| group_by.elements.iter().any(|element| !matches!(element, Element::Key(_)))) {
+        if group_by.is_some_and(|group_by| group_by.elements.iter().any(|element| !matches!(element, Element::Key(_))))
+        {
             self.grouping.sets = Some((self.resolver.new_id(), Vec::new()));
         }
     }
 
     pub fn grouping_bits(&mut self, keys: &[Typed]) -> Result<Typed> {
         let Some((bits, _)) = self.grouping.sets else {
-            bail!("UNSUPPORTED_GROUPING_EXPRESSION", "`grouping` and `grouping_id` need ROLLUP, CUBE or GROUPING SETS.");
+            bail!(
+                "UNSUPPORTED_GROUPING_EXPRESSION",
+                "`grouping` and `grouping_id` need ROLLUP, CUBE or GROUPING SETS."
+            );
         };
         let id = self.resolver.new_id();
         self.deferred.insert(id, Deferred::Value(bits.expr()));
@@ -63,7 +79,9 @@ impl Block<'_, '_> {
 
     fn aggregates_in(&self, expr: &Expr) -> bool {
         let bits = self.grouping.sets.as_ref().map(|(bits, _)| *bits);
-        self.reaches(expr, |id, deferred| self.aggregates.contains_key(&id) || Some(id) == bits || matches!(deferred, Some(Deferred::Window(_))))
+        self.reaches(expr, |id, deferred| {
+            self.aggregates.contains_key(&id) || Some(id) == bits || matches!(deferred, Some(Deferred::Window(_)))
+        })
     }
 
     pub fn group_by(&mut self, group_by: Option<&ast::GroupBy>, items: &[Item]) -> Result<()> {
@@ -75,7 +93,10 @@ impl Block<'_, '_> {
         listed.iter().try_for_each(|key| self.key(key, items).map(drop))?;
         let mut sets: Vec<Vec<usize>> = vec![Vec::new()];
         for element in elements {
-            let own: Vec<Vec<usize>> = sets_of(element)?.iter().map(|set| set.iter().map(|key| self.key(key, items)).collect()).collect::<Result<_>>()?;
+            let own: Vec<Vec<usize>> = sets_of(element)?
+                .iter()
+                .map(|set| set.iter().map(|key| self.key(key, items)).collect())
+                .collect::<Result<_>>()?;
             if sets.len() * own.len() > MAX_SETS {
                 return Err(too_many_sets());
             }
@@ -84,7 +105,12 @@ impl Block<'_, '_> {
         let count = self.grouping.keys.len();
         match &mut self.grouping.sets {
             Some(_) if count > 63 => return Err(too_many_sets()),
-            Some((_, masks)) => *masks = sets.iter().map(|set| (0..count).fold(0, |mask, key| mask << 1 | i64::from(!set.contains(&key)))).collect(),
+            Some((_, masks)) => {
+                *masks = sets
+                    .iter()
+                    .map(|set| (0..count).fold(0, |mask, key| mask << 1 | i64::from(!set.contains(&key))))
+                    .collect()
+            }
             None => {}
         }
         Ok(())
@@ -93,7 +119,8 @@ impl Block<'_, '_> {
     fn key(&mut self, expr: &ast::Expr, items: &[Item]) -> Result<usize> {
         let chosen = by_position(expr, items, "GROUP_BY_POS_OUT_OF_RANGE")?;
         let value = chosen.map_or_else(|| self.expr(expr), |item| Ok(item.value.clone()))?;
-        let value = items.iter().find(|item| item.column.id.expr() == value.expr).map_or(value, |item| item.value.clone());
+        let value =
+            items.iter().find(|item| item.column.id.expr() == value.expr).map_or(value, |item| item.value.clone());
         if self.aggregates_in(&value.expr) {
             let class = if chosen.is_some() { "GROUP_BY_POS_AGGREGATE" } else { "GROUP_BY_AGGREGATE" };
             return Err(Error::new(class, "This is an aggregate, so the rows cannot be grouped by it.").at(expr.span));
@@ -126,8 +153,16 @@ impl Block<'_, '_> {
             (plan, extra) = self.repeat_for_sets(plan, bits, masks)?;
             let site = self.site(Span::default());
             let in_set = |(at, key): (usize, &Typed)| {
-                let left_out = site.call("getbit", [Typed::new(bits.expr(), Type::Long), Typed::int((keys.len() - 1 - at) as i32)])?;
-                Ok((columns[at], site.case(vec![(left_out.expr.eq(lit(0i8)), Typed::new(sources[at].expr(), key.ty.clone()))], Typed::null(Type::Null))?.expr))
+                let left_out = site
+                    .call("getbit", [Typed::new(bits.expr(), Type::Long), Typed::int((keys.len() - 1 - at) as i32)])?;
+                Ok((
+                    columns[at],
+                    site.case(
+                        vec![(left_out.expr.eq(lit(0i8)), Typed::new(sources[at].expr(), key.ty.clone()))],
+                        Typed::null(Type::Null),
+                    )?
+                    .expr,
+                ))
             };
             plan = plan::extend(plan, keys.iter().enumerate().map(in_set).collect::<Result<_>>()?)?;
             self.answer_grouping_calls(bits, &sources)?;
@@ -142,22 +177,51 @@ impl Block<'_, '_> {
     }
 
     /// Also gives the two columns that tell the sets apart: their bits, and their place, since a set may be listed twice.
-    fn repeat_for_sets(&mut self, plan: LogicalPlan, bits: ColumnId, masks: Vec<i64>) -> Result<(LogicalPlan, Vec<ColumnId>)> {
+    fn repeat_for_sets(
+        &mut self,
+        plan: LogicalPlan,
+        bits: ColumnId,
+        masks: Vec<i64>,
+    ) -> Result<(LogicalPlan, Vec<ColumnId>)> {
         let places: ArrayRef = Arc::new(Int64Array::from_iter_values(0..masks.len() as i64));
-        let batch = RecordBatch::try_from_iter([("bits", Arc::new(Int64Array::from(masks)) as ArrayRef), ("place", places)])?;
+        let batch =
+            RecordBatch::try_from_iter([("bits", Arc::new(Int64Array::from(masks)) as ArrayRef), ("place", places)])?;
         let sets = self.resolver.scan("grouping_sets", crate::memory_table(batch))?;
-        let repeated = plan::join(plan::extend(sets.plan, vec![(bits, sets.columns[0].id.expr())])?, plan, JoinType::Inner, Vec::new())?;
+        let repeated = plan::join(
+            plan::extend(sets.plan, vec![(bits, sets.columns[0].id.expr())])?,
+            plan,
+            JoinType::Inner,
+            Vec::new(),
+        )?;
         Ok((repeated, vec![bits, sets.columns[1].id]))
     }
 
     fn answer_grouping_calls(&mut self, bits: ColumnId, sources: &[ColumnId]) -> Result<()> {
-        for (id, asked) in std::mem::take(&mut self.grouping.questions).into_iter().filter(|(_, asked)| !asked.is_empty()) {
-            let shift = |value: &Typed| self.grouping.keys.iter().zip(sources).rev().position(|(key, source)| [&key.expr, &source.expr()].contains(&&value.expr));
+        for (id, asked) in
+            std::mem::take(&mut self.grouping.questions).into_iter().filter(|(_, asked)| !asked.is_empty())
+        {
+            let shift = |value: &Typed| {
+                self.grouping
+                    .keys
+                    .iter()
+                    .zip(sources)
+                    .rev()
+                    .position(|(key, source)| [&key.expr, &source.expr()].contains(&&value.expr))
+            };
             let Some(shifts) = asked.iter().map(shift).collect::<Option<Vec<_>>>() else {
-                bail!("GROUPING_COLUMN_MISMATCH", "The arguments of `grouping` and `grouping_id` must be keys of GROUP BY.");
+                bail!(
+                    "GROUPING_COLUMN_MISMATCH",
+                    "The arguments of `grouping` and `grouping_id` must be keys of GROUP BY."
+                );
             };
             let (site, all) = (self.site(Span::default()), vec![Typed::new(bits.expr(), Type::Long)]);
-            let answer = site.kernel_with("grouping", &shifts.clone(), all, Type::Long, rows!(|bits: i64| shifts.iter().fold(0, |answer, shift| answer << 1 | bits >> shift & 1)));
+            let answer = site.kernel_with(
+                "grouping",
+                &shifts.clone(),
+                all,
+                Type::Long,
+                rows!(|bits: i64| shifts.iter().fold(0, |answer, shift| answer << 1 | bits >> shift & 1)),
+            );
             self.deferred.insert(id, Deferred::Value(answer.expr));
         }
         Ok(())
@@ -167,14 +231,22 @@ impl Block<'_, '_> {
     fn read_keys(&mut self, keys: &[((Expr, ColumnId), ColumnId)], output: &mut Output) -> Result<()> {
         let rewrite = |expr: &mut Expr| -> Result<()> {
             let rewritten = std::mem::take(expr).transform_down(|part| {
-                let key = keys.iter().find(|((key, source), _)| (*key == part && key.as_literal().is_none()) || part.try_as_col().and_then(ColumnId::of) == Some(*source));
-                Ok(key.map_or(Transformed::no(part), |(_, column)| Transformed::new(column.expr(), true, TreeNodeRecursion::Jump)))
+                let key = keys.iter().find(|((key, source), _)| {
+                    (*key == part && key.as_literal().is_none())
+                        || part.try_as_col().and_then(ColumnId::of) == Some(*source)
+                });
+                Ok(key.map_or(Transformed::no(part), |(_, column)| {
+                    Transformed::new(column.expr(), true, TreeNodeRecursion::Jump)
+                }))
             });
             *expr = rewritten?.data;
             Ok(())
         };
         let later = self.deferred.values_mut().flat_map(Deferred::exprs_mut).chain(&mut output.having);
-        later.chain(output.order_by.iter_mut().map(|key| &mut key.expr)).chain(output.generator.iter_mut().map(|generator| &mut generator.rows)).try_for_each(rewrite)?;
+        later
+            .chain(output.order_by.iter_mut().map(|key| &mut key.expr))
+            .chain(output.generators.iter_mut().map(|generator| &mut generator.rows))
+            .try_for_each(rewrite)?;
         for column in &mut output.columns {
             column.id = keys.iter().find(|((_, source), _)| *source == column.id).map_or(column.id, |(_, now)| *now);
         }
@@ -183,11 +255,24 @@ impl Block<'_, '_> {
 
     /// Explains why a column of the input is out of reach.
     pub fn not_grouped(&self, id: ColumnId) -> Error {
-        let name = self.input.iter().find(|column| column.id == id).map_or("a value".into(), |column| format!("`{}`", column.name));
+        let name = self
+            .input
+            .iter()
+            .find(|column| column.id == id)
+            .map_or("a value".into(), |column| format!("`{}`", column.name));
         let error = match self.grouping.keys.is_empty() {
-            _ if self.grouping.after_distinct => Error::new("UNRESOLVED_COLUMN.WITH_SUGGESTION", format!("After SELECT DISTINCT, ORDER BY can use only selected columns, and {name} is not one.")),
-            true => Error::new("MISSING_GROUP_BY", format!("The query aggregates, but uses {name} outside an aggregate.")).with_help("Add GROUP BY, or give the aggregate an OVER clause."),
-            false => Error::new("MISSING_AGGREGATION", format!("{name} is neither in GROUP BY nor inside an aggregate.")).with_help("Add it to GROUP BY, or use any_value(...)."),
+            _ if self.grouping.after_distinct => Error::new(
+                "UNRESOLVED_COLUMN.WITH_SUGGESTION",
+                format!("After SELECT DISTINCT, ORDER BY can use only selected columns, and {name} is not one."),
+            ),
+            true => {
+                Error::new("MISSING_GROUP_BY", format!("The query aggregates, but uses {name} outside an aggregate."))
+                    .with_help("Add GROUP BY, or give the aggregate an OVER clause.")
+            }
+            false => {
+                Error::new("MISSING_AGGREGATION", format!("{name} is neither in GROUP BY nor inside an aggregate."))
+                    .with_help("Add it to GROUP BY, or use any_value(...).")
+            }
         };
         self.uses.get(&id).into_iter().fold(error, |error, span| error.at(*span))
     }

@@ -18,11 +18,16 @@ impl Resolver<'_> {
     }
 
     fn lateral_join(&mut self, left: Relation, join: &ast::Join) -> Result<Relation> {
-        if !matches!(join.kind, JoinKind::Inner | JoinKind::Left) || matches!(join.condition, JoinCondition::Using(_) | JoinCondition::Natural) {
+        if !matches!(join.kind, JoinKind::Inner | JoinKind::Left)
+            || matches!(join.condition, JoinCondition::Using(_) | JoinCondition::Natural)
+        {
             bail!(join.right.span => "INVALID_LATERAL_JOIN_TYPE", "A LATERAL join must be an inner, cross or left join, without USING.");
         }
-        if let (TableKind::Function(call), JoinKind::Inner, JoinCondition::None) = (&join.right.kind, join.kind, &join.condition) {
-            let added = join.right.alias.iter().try_fold(self.lateral_view(&left, call, false, &[])?, Relation::aliased)?;
+        if let (TableKind::Function(call), JoinKind::Inner, JoinCondition::None) =
+            (&join.right.kind, join.kind, &join.condition)
+        {
+            let added =
+                join.right.alias.iter().try_fold(self.lateral_view(&left, call, false, &[])?, Relation::aliased)?;
             return Ok(Relation::new(added.plan, [left.columns, added.columns].concat()));
         }
         let (right, bindings) = self.correlated(&left.columns, |resolver| resolver.table_factor(&join.right))?;
@@ -42,7 +47,8 @@ impl Resolver<'_> {
     ) -> Result<Relation> {
         let site = self.site(join.right.span);
         let keys = shared_keys(&left, &right, join)?;
-        let mut conditions: Vec<Expr> = keys.iter().map(|(a, b)| site.compare(Comparison::Equal, a.typed(), b.typed())).try_collect()?;
+        let mut conditions: Vec<Expr> =
+            keys.iter().map(|(a, b)| site.compare(Comparison::Equal, a.typed(), b.typed())).try_collect()?;
         if let JoinCondition::On(condition) = &join.condition {
             conditions.push(self.on_condition(&mut left, &mut right, condition)?);
         }
@@ -72,7 +78,9 @@ impl Resolver<'_> {
                 }
                 _ => a.clone(),
             };
-            let is_one_of = |column: &Attribute, others: &[&Attribute]| others.iter().any(|other| other.id == column.id && other.name == column.name);
+            let is_one_of = |column: &Attribute, others: &[&Attribute]| {
+                others.iter().any(|other| other.id == column.id && other.name == column.name)
+            };
             columns.retain(|column| !is_one_of(column, &[&key]));
             columns.iter_mut().for_each(|column| column.hidden |= is_one_of(column, &[&a, &b]));
             shown.push(key);
@@ -88,9 +96,15 @@ impl Resolver<'_> {
             bail!(condition.span => "JOIN_CONDITION_IS_NOT_BOOLEAN_TYPE", "ON needs a BOOLEAN, not {}.", value.ty.sql());
         }
         for id in ids_in(&value.expr).filter(|id| block.deferred.contains_key(id)).collect_vec() {
-            let uses = |side: &Relation| block.reaches(&id.expr(), |read, _| side.columns.iter().any(|column| column.id == read));
+            let uses = |side: &Relation| {
+                block.reaches(&id.expr(), |read, _| side.columns.iter().any(|column| column.id == read))
+            };
             let side = match (uses(left), uses(right)) {
-                (true, true) => return Err(Error::unsupported("a subquery in ON that uses both sides of the join").at(condition.span)),
+                (true, true) => {
+                    return Err(
+                        Error::unsupported("a subquery in ON that uses both sides of the join").at(condition.span)
+                    );
+                }
                 (_, true) => &mut *right,
                 _ => &mut *left,
             };
@@ -109,11 +123,17 @@ fn shared_keys(left: &Relation, right: &Relation, join: &ast::Join) -> Result<Ve
         }
         _ => Vec::new(),
     };
-    let find = |side: &Relation, which: &str, name: &ast::Ident| match side.visible().find(|column| same_name(&column.name, &name.value)) {
+    let find = |side: &Relation, which: &str, name: &ast::Ident| match side
+        .visible()
+        .find(|column| same_name(&column.name, &name.value))
+    {
         Some(column) => Ok(column.clone()),
         None => {
             let hint = lookup::unresolved(&side.columns, std::slice::from_ref(&name.value)).0.help;
-            let error = Error::new("UNRESOLVED_USING_COLUMN_FOR_JOIN", format!("The {which} side of the join has no column `{}`.", name.value));
+            let error = Error::new(
+                "UNRESOLVED_USING_COLUMN_FOR_JOIN",
+                format!("The {which} side of the join has no column `{}`.", name.value),
+            );
             Err(hint.into_iter().fold(error, Error::with_help).at(name.span))
         }
     };

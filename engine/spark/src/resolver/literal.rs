@@ -16,7 +16,9 @@ impl Site {
             Literal::String(text) => return Ok(Typed::string(text)),
             Literal::Binary(bytes) => (ScalarValue::Binary(Some(bytes.clone())), Type::Binary),
             Literal::Datetime(ty, text) => return self.datetime(ty, text),
-            Literal::Interval(ty @ Type::YearMonth(..), value) => (ScalarValue::IntervalYearMonth(Some(value.months)), ty.clone()),
+            Literal::Interval(ty @ Type::YearMonth(..), value) => {
+                (ScalarValue::IntervalYearMonth(Some(value.months)), ty.clone())
+            }
             Literal::Interval(ty, value) => (ScalarValue::DurationMicrosecond(Some(value.micros)), ty.clone()),
         };
         Ok(Typed::literal(value, ty))
@@ -29,12 +31,20 @@ impl Site {
         let zone = self.env.zone;
         let value = match ty {
             Type::Date => datetime_text::parse_date(text).map(|days| ScalarValue::Date32(Some(days))),
-            Type::Timestamp => datetime_text::parse_timestamp(text, zone, None).map(|at| ScalarValue::TimestampMicrosecond(Some(at), Some("UTC".into()))),
-            _ => datetime_text::parse_local(text, None).filter(|(_, zone)| zone.is_none()).map(|(local, _)| ScalarValue::TimestampMicrosecond(Some(local), None)),
+            Type::Timestamp => datetime_text::parse_timestamp(text, zone, None)
+                .map(|at| ScalarValue::TimestampMicrosecond(Some(at), Some("UTC".into()))),
+            _ => datetime_text::parse_local(text, None)
+                .filter(|(_, zone)| zone.is_none())
+                .map(|(local, _)| ScalarValue::TimestampMicrosecond(Some(local), None)),
         };
         match value {
             Some(value) => Ok(Typed::literal(value, ty.clone())),
-            None => bail!("INVALID_TYPED_LITERAL", "'{text}' is not a {}. Write it like '2024-03-31{}'.", ty.sql(), if *ty == Type::Date { "" } else { " 18:30:00" }),
+            None => bail!(
+                "INVALID_TYPED_LITERAL",
+                "'{text}' is not a {}. Write it like '2024-03-31{}'.",
+                ty.sql(),
+                if *ty == Type::Date { "" } else { " 18:30:00" }
+            ),
         }
     }
 
@@ -63,8 +73,16 @@ pub(super) fn number(text: &str) -> Result<(ScalarValue, Type)> {
         "L" => digits.parse::<i64>().ok().map(ScalarValue::from),
         "F" => digits.parse::<f32>().ok().filter(|number| number.is_finite()).map(ScalarValue::from),
         "BD" => Some(exact(digits)?),
-        suffix if suffix == "D" || digits.contains(['e', 'E']) => digits.parse::<f64>().ok().filter(|number| number.is_finite()).map(ScalarValue::from),
-        _ => Some(digits.parse::<i32>().map(ScalarValue::from).or_else(|_| digits.parse::<i64>().map(ScalarValue::from)).or_else(|_| exact(digits))?),
+        suffix if suffix == "D" || digits.contains(['e', 'E']) => {
+            digits.parse::<f64>().ok().filter(|number| number.is_finite()).map(ScalarValue::from)
+        }
+        _ => Some(
+            digits
+                .parse::<i32>()
+                .map(ScalarValue::from)
+                .or_else(|_| digits.parse::<i64>().map(ScalarValue::from))
+                .or_else(|_| exact(digits))?,
+        ),
     };
     value.and_then(|value| Type::from_arrow(&value.data_type()).map(|ty| (value, ty))).ok_or_else(out_of_range)
 }
@@ -76,6 +94,9 @@ fn exact(digits: &str) -> Result<ScalarValue> {
     let value = decimal::parse(digits, scale.into(), Rounding::HalfUp);
     match value.map(|value| (value, (value.unsigned_abs().checked_ilog10().unwrap_or(0) as u8 + 1).max(scale))) {
         Some((value, precision @ ..=MAX_PRECISION)) => Ok(ScalarValue::Decimal128(Some(value), precision, scale as i8)),
-        _ => bail!("DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION", "{digits} has more than {MAX_PRECISION} digits. Add D to make it a double."),
+        _ => bail!(
+            "DECIMAL_PRECISION_EXCEEDS_MAX_PRECISION",
+            "{digits} has more than {MAX_PRECISION} digits. Add D to make it a double."
+        ),
     }
 }

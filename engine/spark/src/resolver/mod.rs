@@ -29,13 +29,13 @@ use crate::ast::{self, Reference};
 use crate::typed::{Env, Site};
 use crate::{Result, Settings, Type};
 use block::Block;
-pub use store::Assignment;
 use datafusion::catalog::TableProvider;
 use datafusion::logical_expr::LogicalPlan;
 use mlv_api::Span;
 use plan::{Attribute, ColumnId, Relation};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+pub use store::Assignment;
 
 /// The engine's tables and views. It has fetched every [`Reference`] before the resolver asks.
 pub trait Catalog {
@@ -46,8 +46,14 @@ pub trait Catalog {
 #[derive(Clone)]
 pub enum Source {
     /// `name` is the full name, whose last parts can qualify a column.
-    Table { name: Vec<String>, provider: Arc<dyn TableProvider> },
-    View { name: Vec<String>, view: Arc<ViewSource> },
+    Table {
+        name: Vec<String>,
+        provider: Arc<dyn TableProvider>,
+    },
+    View {
+        name: Vec<String>,
+        view: Arc<ViewSource>,
+    },
 }
 
 pub struct ViewSource {
@@ -97,7 +103,10 @@ impl Plan {
     }
 
     pub fn columns(&self) -> Vec<OutputColumn> {
-        self.relation.visible().map(|column| OutputColumn { name: column.name.clone(), ty: column.ty.clone() }).collect()
+        self.relation
+            .visible()
+            .map(|column| OutputColumn { name: column.name.clone(), ty: column.ty.clone() })
+            .collect()
     }
 }
 
@@ -144,7 +153,12 @@ impl<'a> Resolver<'a> {
     }
 }
 
-fn environment(Context { schema, settings }: &Context, now_micros: i64, volatile: Arc<AtomicBool>, blamed: Option<Span>) -> Arc<Env> {
+fn environment(
+    Context { schema, settings }: &Context,
+    now_micros: i64,
+    volatile: Arc<AtomicBool>,
+    blamed: Option<Span>,
+) -> Arc<Env> {
     Arc::new(Env {
         zone: settings.zone(),
         zone_name: settings.get(Settings::TIME_ZONE).unwrap_or_default().to_owned(),

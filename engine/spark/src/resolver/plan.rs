@@ -8,7 +8,8 @@ use datafusion::catalog::TableProvider;
 use datafusion::common::{Column, NullEquality};
 use datafusion::datasource::provider_as_source;
 use datafusion::logical_expr::{
-    Aggregate, Expr, Filter, Join, JoinConstraint, JoinType, LogicalPlan, LogicalPlanBuilder, Projection, SortExpr, Window,
+    Aggregate, Expr, Filter, Join, JoinConstraint, JoinType, LogicalPlan, LogicalPlanBuilder, Projection, SortExpr,
+    Window,
 };
 use itertools::Itertools;
 use std::sync::Arc;
@@ -97,7 +98,12 @@ impl Relation {
     /// Gives the columns new names, unless there are none to give.
     pub fn renamed<'a>(mut self, names: impl ExactSizeIterator<Item = &'a String>) -> Result<Self> {
         if names.len() != 0 && names.len() != self.columns.len() {
-            bail!("ASSIGNMENT_ARITY_MISMATCH", "There are {} column names for {} columns.", names.len(), self.columns.len());
+            bail!(
+                "ASSIGNMENT_ARITY_MISMATCH",
+                "There are {} column names for {} columns.",
+                names.len(),
+                self.columns.len()
+            );
         }
         self.columns.iter_mut().zip(names).for_each(|(column, name)| column.name = name.clone());
         Ok(self)
@@ -105,23 +111,43 @@ impl Relation {
 
     pub fn aliased(self, alias: &ast::Alias) -> Result<Self> {
         let names = alias.columns.iter().map(|column| &column.value);
-        self.qualified(std::slice::from_ref(&alias.name.value)).renamed(names).map_err(|error| error.at(alias.name.span))
+        self.qualified(std::slice::from_ref(&alias.name.value))
+            .renamed(names)
+            .map_err(|error| error.at(alias.name.span))
     }
 }
 
 impl Resolver<'_> {
     pub(super) fn scan(&mut self, name: &str, provider: Arc<dyn TableProvider>) -> Result<Relation> {
         let type_of = |field: &arrow::datatypes::FieldRef| {
-            Type::from_arrow(field.data_type()).ok_or_else(|| Error::unsupported(format_args!("the type of column `{}`, {}", field.name(), field.data_type())))
+            Type::from_arrow(field.data_type()).ok_or_else(|| {
+                Error::unsupported(format_args!("the type of column `{}`, {}", field.name(), field.data_type()))
+            })
         };
         let types = provider.schema().fields().iter().map(type_of).collect::<Result<_>>()?;
         self.scan_as(name, provider, types)
     }
 
     /// For columns whose Arrow types do not say everything, such as an interval's units.
-    pub(super) fn scan_as(&mut self, name: &str, provider: Arc<dyn TableProvider>, types: Vec<Type>) -> Result<Relation> {
-        let plan = LogicalPlanBuilder::scan(datafusion::common::TableReference::bare(name), provider_as_source(provider), None)?.build()?;
-        let columns = plan.schema().columns().into_iter().zip(types).map(|(column, ty)| (column.name.clone(), Typed::new(Expr::Column(column), ty))).collect();
+    pub(super) fn scan_as(
+        &mut self,
+        name: &str,
+        provider: Arc<dyn TableProvider>,
+        types: Vec<Type>,
+    ) -> Result<Relation> {
+        let plan = LogicalPlanBuilder::scan(
+            datafusion::common::TableReference::bare(name),
+            provider_as_source(provider),
+            None,
+        )?
+        .build()?;
+        let columns = plan
+            .schema()
+            .columns()
+            .into_iter()
+            .zip(types)
+            .map(|(column, ty)| (column.name.clone(), Typed::new(Expr::Column(column), ty)))
+            .collect();
         self.output(plan, columns)
     }
 
@@ -166,7 +192,8 @@ pub(super) fn extend(input: LogicalPlan, more: Vec<(ColumnId, Expr)>) -> Result<
 /// Gives ids to the last columns of a node that DataFusion has named after their expressions.
 pub(super) fn name_last(node: LogicalPlan, ids: &[ColumnId]) -> Result<LogicalPlan> {
     let mut exprs = columns_of(&node);
-    let named = exprs.split_off(exprs.len() - ids.len()).into_iter().zip(ids).map(|(expr, id)| id.naming(expr)).collect_vec();
+    let named =
+        exprs.split_off(exprs.len() - ids.len()).into_iter().zip(ids).map(|(expr, id)| id.naming(expr)).collect_vec();
     project(node, [exprs, named].concat())
 }
 
@@ -177,10 +204,24 @@ pub(super) fn filter(input: LogicalPlan, conditions: Vec<Expr>) -> Result<Logica
     })
 }
 
-pub(super) fn join(left: LogicalPlan, right: LogicalPlan, kind: JoinType, conditions: Vec<Expr>) -> Result<LogicalPlan> {
+pub(super) fn join(
+    left: LogicalPlan,
+    right: LogicalPlan,
+    kind: JoinType,
+    conditions: Vec<Expr>,
+) -> Result<LogicalPlan> {
     let (condition, nulls) = (balanced(conditions, Expr::and), NullEquality::NullEqualsNothing);
     let condition = condition.or((kind != JoinType::Inner).then(|| datafusion::logical_expr::lit(true)));
-    Ok(LogicalPlan::Join(Join::try_new(left.into(), right.into(), Vec::new(), condition, kind, JoinConstraint::On, nulls, false)?))
+    Ok(LogicalPlan::Join(Join::try_new(
+        left.into(),
+        right.into(),
+        Vec::new(),
+        condition,
+        kind,
+        JoinConstraint::On,
+        nulls,
+        false,
+    )?))
 }
 
 /// `keys` are columns.
@@ -209,7 +250,10 @@ pub(super) fn check_size(plan: &LogicalPlan) -> Result<()> {
     while let Some((node, depth)) = pending.pop() {
         nodes += 1;
         if depth > MAX_PLAN_DEPTH || nodes > MAX_PLAN_NODES {
-            bail!("MLV_NESTING_LIMIT", "The query's plan has over {MAX_PLAN_DEPTH} steps in a row or {MAX_PLAN_NODES} in all. Store part of it as a materialized lake view.");
+            bail!(
+                "MLV_NESTING_LIMIT",
+                "The query's plan has over {MAX_PLAN_DEPTH} steps in a row or {MAX_PLAN_NODES} in all. Store part of it as a materialized lake view."
+            );
         }
         pending.extend(node.inputs().into_iter().map(|input| (input, depth + 1)));
     }

@@ -32,7 +32,10 @@ impl Resolver<'_> {
             body if query.order_by.is_empty() && query.distribute_by.is_empty() => self.body(body)?,
             body => {
                 let (rows, span) = (self.body(body)?, query.span);
-                let items = vec![ast::SelectItem { expr: ast::Expr { kind: ast::ExprKind::Star(Vec::new()), span }, aliases: Vec::new() }];
+                let items = vec![ast::SelectItem {
+                    expr: ast::Expr { kind: ast::ExprKind::Star(Vec::new()), span },
+                    aliases: Vec::new(),
+                }];
                 self.select_from(rows, &ast::Select { items, ..ast::Select::default() }, Some(query))?
             }
         };
@@ -62,17 +65,31 @@ impl Resolver<'_> {
             Some(count) if count.is_null() => ("IS_NULL", "a number, not NULL"),
             _ => ("IS_NEGATIVE", "0 or more"),
         };
-        Err(Error::new(&format!("INVALID_LIMIT_LIKE_EXPRESSION.{subclass}"), format!("A count of rows must be {problem}.")).at(expr.span))
+        Err(Error::new(
+            &format!("INVALID_LIMIT_LIKE_EXPRESSION.{subclass}"),
+            format!("A count of rows must be {problem}."),
+        )
+        .at(expr.span))
     }
 
     /// Resolves a view under its own schema and settings. Its text is not the user's, so errors point at its name.
     pub(super) fn view(&mut self, name: &str, view: &ViewSource, span: Span) -> Result<Relation> {
-        let own = environment(&view.context, self.env.now_micros, self.env.volatile.clone(), Some(self.env.blamed.unwrap_or(span)));
-        let saved = (std::mem::replace(&mut self.env, own), std::mem::take(&mut self.ctes), std::mem::take(&mut self.outer));
+        let own = environment(
+            &view.context,
+            self.env.now_micros,
+            self.env.volatile.clone(),
+            Some(self.env.blamed.unwrap_or(span)),
+        );
+        let saved =
+            (std::mem::replace(&mut self.env, own), std::mem::take(&mut self.ctes), std::mem::take(&mut self.outer));
         let relation = self.query(&view.query).and_then(|relation| relation.renamed(view.columns.iter()));
         (self.env, self.ctes, self.outer) = saved;
         relation.map_err(|Error(cause)| {
-            let message = if cause.class == "MLV_NESTING_LIMIT" { cause.message.clone() } else { format!("In the view {name}: {}", cause.message) };
+            let message = if cause.class == "MLV_NESTING_LIMIT" {
+                cause.message.clone()
+            } else {
+                format!("In the view {name}: {}", cause.message)
+            };
             Diagnostic { message, span: Some(span), ..*cause }.into()
         })
     }

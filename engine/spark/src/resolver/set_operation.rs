@@ -14,7 +14,12 @@ use std::sync::Arc;
 
 pub(super) fn require_comparable(columns: &[Attribute]) -> Result<()> {
     match columns.iter().find(|column| !column.ty.is_orderable()) {
-        Some(column) => bail!("UNSUPPORTED_FEATURE.SET_OPERATION_ON_MAP_TYPE", "Rows cannot be compared, because `{}` is {}.", column.name, column.ty.sql()),
+        Some(column) => bail!(
+            "UNSUPPORTED_FEATURE.SET_OPERATION_ON_MAP_TYPE",
+            "Rows cannot be compared, because `{}` is {}.",
+            column.name,
+            column.ty.sql()
+        ),
         None => Ok(()),
     }
 }
@@ -27,7 +32,8 @@ impl Resolver<'_> {
     pub(super) fn set_operations(&mut self, first: &QueryBody, steps: &[SetStep]) -> Result<Relation> {
         let mut so_far = self.body(first)?;
         // A run of like unions is one node, however long.
-        for run in steps.chunk_by(|a, b| a.operator == SetOperator::Union && (a.operator, a.all) == (b.operator, b.all)) {
+        for run in steps.chunk_by(|a, b| a.operator == SetOperator::Union && (a.operator, a.all) == (b.operator, b.all))
+        {
             let SetStep { operator, all, span, .. } = run[0];
             let mut inputs = vec![(so_far, span)];
             run.iter().try_for_each(|step| self.body(&step.right).map(|right| inputs.push((right, step.span))))?;
@@ -58,15 +64,23 @@ impl Resolver<'_> {
                 bail!(*span => "NUM_COLUMNS_MISMATCH", "The query before this has {} columns, and the one after it has {}.", types.len(), input.visible().count());
             }
             for ((at, ty), column) in types.iter_mut().enumerate().zip(input.visible()) {
-                match coercion::wider(ty, &column.ty).or_else(|| coercion::same_shape(ty, &column.ty).then(|| ty.clone())) {
+                match coercion::wider(ty, &column.ty)
+                    .or_else(|| coercion::same_shape(ty, &column.ty).then(|| ty.clone()))
+                {
                     Some(wider) => *ty = wider,
-                    None => bail!(*span => "INCOMPATIBLE_COLUMN_TYPE", "Column {} is {} before this and {} after it.", at + 1, ty.sql(), column.ty.sql()),
+                    None => {
+                        bail!(*span => "INCOMPATIBLE_COLUMN_TYPE", "Column {} is {} before this and {} after it.", at + 1, ty.sql(), column.ty.sql())
+                    }
                 }
             }
         }
         let widen = |(input, span): (Relation, Span)| {
             let site = self.site(span);
-            let values = input.visible().zip(&types).map(|(column, ty)| Ok((column.name.clone(), site.cast(column.typed(), ty)?))).collect::<Result<_>>()?;
+            let values = input
+                .visible()
+                .zip(&types)
+                .map(|(column, ty)| Ok((column.name.clone(), site.cast(column.typed(), ty)?)))
+                .collect::<Result<_>>()?;
             self.output(input.plan, values)
         };
         inputs.into_iter().map(widen).collect()
@@ -93,7 +107,8 @@ impl Resolver<'_> {
 fn union(inputs: Vec<Relation>) -> Result<Relation> {
     let columns = inputs[0].columns.clone();
     let named_alike = |input: Relation| {
-        let exprs = columns.iter().zip(&input.columns).map(|(column, own)| column.id.naming(own.id.expr())).collect_vec();
+        let exprs =
+            columns.iter().zip(&input.columns).map(|(column, own)| column.id.naming(own.id.expr())).collect_vec();
         plan::project(input.plan, exprs).map(Arc::new)
     };
     let plan = LogicalPlan::Union(Union::try_new(inputs.into_iter().map(named_alike).try_collect()?)?);

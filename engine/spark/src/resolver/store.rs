@@ -29,7 +29,10 @@ impl Resolver<'_> {
                 bail!(span => "INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_SAFELY_CAST", "Column `{column}` is {}, which cannot hold {}.", ty.sql(), value.ty.sql());
             }
             let value = strict_cast(&site, value, ty, column);
-            Ok((column.clone(), sized_string.iter().fold(value, |value, declared| fit_length(&site, value, declared, column))))
+            Ok((
+                column.clone(),
+                sized_string.iter().fold(value, |value, declared| fit_length(&site, value, declared, column)),
+            ))
         };
         let values = assignments.iter().map(assign).collect::<Result<_>>()?;
         let relation = self.output(relation.plan, values)?;
@@ -43,18 +46,30 @@ fn strict_cast(site: &Site, value: Typed, to: &Type, column: &str) -> Typed {
     }
     let (caster, from, target, name) = (site.caster(Mode::Strict), value.ty.clone(), to.clone(), column.to_owned());
     site.kernel_with("store", &column, vec![value], to.clone(), move |args: &crate::kernel::Args| {
-        caster.cast(args.array(0), &from, &target).map_err(|error| crate::Error::new(&error.0.class, format!("Column `{name}`: {}", error.0.message)))
+        caster
+            .cast(args.array(0), &from, &target)
+            .map_err(|error| crate::Error::new(&error.0.class, format!("Column `{name}`: {}", error.0.message)))
     })
 }
 
 /// Spaces past the length are cut, and `char` is padded up to it.
 fn fit_length(site: &Site, value: Typed, declared: &str, column: &str) -> Typed {
-    let Some(length) = declared.split(['(', ')']).nth(1).and_then(|length| length.parse::<usize>().ok()) else { return value };
+    let Some(length) = declared.split(['(', ')']).nth(1).and_then(|length| length.parse::<usize>().ok()) else {
+        return value;
+    };
     let (pads, place) = (declared.starts_with("char"), format!("Column `{column}` is {}", declared.to_uppercase()));
-    site.kernel_with("fit_length", &place.clone(), vec![value], Type::String, rows!(|text: &str| match text.char_indices().nth(length) {
-        Some((end, _)) if text[end..].bytes().any(|byte| byte != b' ') => bail!("DELTA_EXCEED_CHAR_VARCHAR_LIMIT", "{place}, and '{text}' is longer."),
-        Some((end, _)) => ok(Cow::Borrowed(&text[..end])),
-        None if pads => crate::kernel::check_size(length, 1).map(|()| Cow::Owned(text.to_owned() + &" ".repeat(length - text.chars().count()))),
-        None => ok(Cow::Borrowed(text)),
-    }))
+    site.kernel_with(
+        "fit_length",
+        &place.clone(),
+        vec![value],
+        Type::String,
+        rows!(|text: &str| match text.char_indices().nth(length) {
+            Some((end, _)) if text[end..].bytes().any(|byte| byte != b' ') =>
+                bail!("DELTA_EXCEED_CHAR_VARCHAR_LIMIT", "{place}, and '{text}' is longer."),
+            Some((end, _)) => ok(Cow::Borrowed(&text[..end])),
+            None if pads => crate::kernel::check_size(length, 1)
+                .map(|()| Cow::Owned(text.to_owned() + &" ".repeat(length - text.chars().count()))),
+            None => ok(Cow::Borrowed(text)),
+        }),
+    )
 }

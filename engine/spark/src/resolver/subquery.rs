@@ -27,7 +27,10 @@ pub(super) struct Subquery {
 enum Purpose {
     Value(Attribute),
     /// Whether it has a row in which each of its values equals the outer one, or also, for `NOT IN`, might.
-    Matches { pairs: Vec<(Expr, Expr)>, unknown_matches: bool },
+    Matches {
+        pairs: Vec<(Expr, Expr)>,
+        unknown_matches: bool,
+    },
 }
 
 impl Subquery {
@@ -46,7 +49,11 @@ impl Subquery {
 impl Block<'_, '_> {
     fn inner_query(&mut self, query: &ast::Query) -> Result<(Relation, Bindings)> {
         if matches!(self.clause, "LIMIT" | "VALUES" | "range") {
-            bail!("UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.UNSUPPORTED_EXPRESSION", "A subquery cannot be in {}.", self.clause);
+            bail!(
+                "UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.UNSUPPORTED_EXPRESSION",
+                "A subquery cannot be in {}.",
+                self.clause
+            );
         }
         self.resolver.correlated(&self.input, |resolver| resolver.query(query))
     }
@@ -60,13 +67,23 @@ impl Block<'_, '_> {
     pub fn scalar_subquery(&mut self, query: &ast::Query) -> Result<Typed> {
         let (relation, bindings) = self.inner_query(query)?;
         let [column] = &relation.columns[..] else {
-            bail!("INVALID_SUBQUERY_EXPRESSION.SCALAR_SUBQUERY_RETURN_MORE_THAN_ONE_OUTPUT_COLUMN", "A subquery used as a value must have one column, not {}.", relation.columns.len());
+            bail!(
+                "INVALID_SUBQUERY_EXPRESSION.SCALAR_SUBQUERY_RETURN_MORE_THAN_ONE_OUTPUT_COLUMN",
+                "A subquery used as a value must have one column, not {}.",
+                relation.columns.len()
+            );
         };
         if !bindings.is_empty() && !gives_one_row_a_key(&relation.plan) {
-            let error = Error::new("UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.MUST_AGGREGATE_CORRELATED_SCALAR_SUBQUERY", "A subquery that is used as a value and refers to the outer query must aggregate.");
+            let error = Error::new(
+                "UNSUPPORTED_SUBQUERY_EXPRESSION_CATEGORY.MUST_AGGREGATE_CORRELATED_SCALAR_SUBQUERY",
+                "A subquery that is used as a value and refers to the outer query must aggregate.",
+            );
             return Err(error.with_help("Wrap its column in max(...) or first(...), or use a join."));
         }
-        Ok(Typed::new(self.defer_subquery(relation.plan, bindings, Purpose::Value(column.clone()), query.span), column.ty.clone()))
+        Ok(Typed::new(
+            self.defer_subquery(relation.plan, bindings, Purpose::Value(column.clone()), query.span),
+            column.ty.clone(),
+        ))
     }
 
     pub fn exists(&mut self, query: &ast::Query) -> Result<Expr> {
@@ -80,14 +97,27 @@ impl Block<'_, '_> {
 
     /// As in Spark, the result is true or false and never NULL: `NOT IN` is false wherever a match is unknown.
     pub fn in_subquery(&mut self, site: &Site, value: &ast::Expr, query: &ast::Query, negated: bool) -> Result<Expr> {
-        let values = self.exprs(if let ExprKind::Row(items) = &value.kind { items } else { std::slice::from_ref(value) })?;
+        let values =
+            self.exprs(if let ExprKind::Row(items) = &value.kind { items } else { std::slice::from_ref(value) })?;
         let (relation, bindings) = self.inner_query(query)?;
         if values.len() != relation.columns.len() {
-            bail!("DATATYPE_MISMATCH.IN_SUBQUERY_LENGTH_MISMATCH", "There are {} values before IN, and {} columns after it.", values.len(), relation.columns.len());
+            bail!(
+                "DATATYPE_MISMATCH.IN_SUBQUERY_LENGTH_MISMATCH",
+                "There are {} values before IN, and {} columns after it.",
+                values.len(),
+                relation.columns.len()
+            );
         }
-        let pair = |(value, column): (Typed, &Attribute)| match coercion::wider(&value.ty, &column.ty).filter(Type::is_orderable) {
+        let pair = |(value, column): (Typed, &Attribute)| match coercion::wider(&value.ty, &column.ty)
+            .filter(Type::is_orderable)
+        {
             Some(ty) => Ok((site.cast(value, &ty)?.expr, site.cast(column.typed(), &ty)?.expr)),
-            None => bail!("DATATYPE_MISMATCH.IN_SUBQUERY_DATA_TYPE_MISMATCH", "{} cannot be compared with the subquery's {}.", value.ty.sql(), column.ty.sql()),
+            None => bail!(
+                "DATATYPE_MISMATCH.IN_SUBQUERY_DATA_TYPE_MISMATCH",
+                "{} cannot be compared with the subquery's {}.",
+                value.ty.sql(),
+                column.ty.sql()
+            ),
         };
         let pairs: Vec<_> = values.into_iter().zip(&relation.columns).map(pair).collect::<Result<_>>()?;
         let (Relation { plan, .. }, span) = (relation, query.span);
@@ -95,7 +125,13 @@ impl Block<'_, '_> {
             // Three cheap questions, in place of one join that could not hash.
             let has_null = self.any_row(plan::filter(plan.clone(), vec![theirs.clone().is_null()])?, Vec::new(), span);
             let unknown = has_null.or(own.clone().is_null().and(self.any_row(plan.clone(), Vec::new(), span)));
-            return Ok((!self.defer_subquery(plan, bindings, Purpose::Matches { pairs, unknown_matches: false }, span)).and(!unknown));
+            return Ok((!self.defer_subquery(
+                plan,
+                bindings,
+                Purpose::Matches { pairs, unknown_matches: false },
+                span,
+            ))
+            .and(!unknown));
         }
         let found = self.defer_subquery(plan, bindings, Purpose::Matches { pairs, unknown_matches: negated }, span);
         Ok(if negated { !found } else { found })
@@ -105,7 +141,9 @@ impl Block<'_, '_> {
     pub fn as_semi_join(&self, condition: &Expr) -> Option<(Subquery, bool)> {
         let (test, negated) = if let Expr::Not(test) = condition { (&**test, true) } else { (condition, false) };
         match self.deferred.get(&ColumnId::of(test.try_as_col()?)?)? {
-            Deferred::Subquery(subquery) if matches!(subquery.purpose, Purpose::Matches { .. }) => Some(((**subquery).clone(), negated)),
+            Deferred::Subquery(subquery) if matches!(subquery.purpose, Purpose::Matches { .. }) => {
+                Some(((**subquery).clone(), negated))
+            }
             _ => None,
         }
     }
@@ -113,7 +151,9 @@ impl Block<'_, '_> {
 
 fn gives_one_row_a_key(plan: &LogicalPlan) -> bool {
     match plan {
-        LogicalPlan::Projection(_) | LogicalPlan::Filter(_) | LogicalPlan::Sort(_) => gives_one_row_a_key(plan.inputs()[0]),
+        LogicalPlan::Projection(_) | LogicalPlan::Filter(_) | LogicalPlan::Sort(_) => {
+            gives_one_row_a_key(plan.inputs()[0])
+        }
         _ => matches!(plan, LogicalPlan::Aggregate(_) | LogicalPlan::EmptyRelation(_)),
     }
 }
@@ -124,20 +164,27 @@ impl Resolver<'_> {
         let span = subquery.span;
         let attached = match subquery.purpose.clone() {
             Purpose::Value(column) => self.attach_value(plan, id, &column, subquery),
-            Purpose::Matches { .. } => self.match_join(plan, subquery, JoinType::LeftMark).and_then(|marked| plan::name_last(marked, &[id])),
+            Purpose::Matches { .. } => {
+                self.match_join(plan, subquery, JoinType::LeftMark).and_then(|marked| plan::name_last(marked, &[id]))
+            }
         };
         attached.map_err(|error| error.at(span))
     }
 
     pub(super) fn semi_join(&mut self, plan: LogicalPlan, subquery: Subquery, negated: bool) -> Result<LogicalPlan> {
         let span = subquery.span;
-        self.match_join(plan, subquery, if negated { JoinType::LeftAnti } else { JoinType::LeftSemi }).map_err(|error| error.at(span))
+        self.match_join(plan, subquery, if negated { JoinType::LeftAnti } else { JoinType::LeftSemi })
+            .map_err(|error| error.at(span))
     }
 
     fn match_join(&mut self, plan: LogicalPlan, subquery: Subquery, kind: JoinType) -> Result<LogicalPlan> {
         let (mut inner, mut conditions) = self.decorrelate(subquery.plan, &plan, &subquery.bindings)?;
         if let Purpose::Matches { pairs, unknown_matches } = subquery.purpose {
-            conditions.extend(pairs.into_iter().map(|(own, theirs)| if unknown_matches { own.eq(theirs).is_not_false() } else { own.eq(theirs) }));
+            conditions.extend(
+                pairs
+                    .into_iter()
+                    .map(|(own, theirs)| if unknown_matches { own.eq(theirs).is_not_false() } else { own.eq(theirs) }),
+            );
         }
         if conditions.is_empty() {
             inner = plan::limit(inner, 0, Some(1))?;
@@ -145,16 +192,31 @@ impl Resolver<'_> {
         plan::join(plan, inner, kind, conditions)
     }
 
-    fn attach_value(&mut self, plan: LogicalPlan, id: ColumnId, column: &Attribute, subquery: Subquery) -> Result<LogicalPlan> {
+    fn attach_value(
+        &mut self,
+        plan: LogicalPlan,
+        id: ColumnId,
+        column: &Attribute,
+        subquery: Subquery,
+    ) -> Result<LogicalPlan> {
         let is_single = subquery.plan.max_rows().is_some_and(|rows| rows <= 1);
         let (inner, conditions) = self.decorrelate(subquery.plan, &plan, &subquery.bindings)?;
         let kind = if conditions.is_empty() { JoinType::Inner } else { JoinType::Left };
-        let keys: Vec<Expr> = balanced(conditions.clone(), Expr::and).iter().flat_map(plan::ids_in).filter(|id| inner.schema().has_column(&id.column())).map(ColumnId::expr).collect();
+        let keys: Vec<Expr> = balanced(conditions.clone(), Expr::and)
+            .iter()
+            .flat_map(plan::ids_in)
+            .filter(|id| inner.schema().has_column(&id.column()))
+            .map(ColumnId::expr)
+            .collect();
         if is_single && kind == JoinType::Left {
             return plan::extend(plan::join(plan, inner, kind, conditions)?, vec![(id, column.id.expr())]);
         }
         let (value, rows) = (self.new_id(), self.new_id());
-        let one = plan::aggregate(inner, keys, vec![(value, first_value(column.id.expr(), Vec::new())), (rows, count(lit(1i64)))])?;
+        let one = plan::aggregate(
+            inner,
+            keys,
+            vec![(value, first_value(column.id.expr(), Vec::new())), (rows, count(lit(1i64)))],
+        )?;
         let args = vec![Typed::new(value.expr(), column.ty.clone()), Typed::new(rows.expr(), Type::Long)];
         let checked = self.site(subquery.span).kernel("only_value", args, column.ty.clone(), |args: &Args| {
             if args.array(1).as_primitive::<Int64Type>().iter().flatten().any(|rows| rows > 1) {

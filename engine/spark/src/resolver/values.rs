@@ -21,9 +21,13 @@ impl Resolver<'_> {
         if let Some(row) = rows.iter().find(|row| cells(row).len() != width) {
             bail!(row.span => "INVALID_INLINE_TABLE.NUM_COLUMNS_MISMATCH", "This row has {} values, but the first has {width}.", cells(row).len());
         }
-        let columns: Vec<(Type, ArrayRef)> = (0..width).map(|at| self.inline_column(rows.iter().map(|row| &cells(row)[at]))).collect::<Result<_>>()?;
-        let batch = RecordBatch::try_from_iter_with_nullable(columns.iter().enumerate().map(|(at, (_, array))| (format!("col{}", at + 1), array.clone(), true)))?;
-        let mut relation = self.scan_as("values", memory_table(batch), columns.into_iter().map(|(ty, _)| ty).collect())?;
+        let columns: Vec<(Type, ArrayRef)> =
+            (0..width).map(|at| self.inline_column(rows.iter().map(|row| &cells(row)[at]))).collect::<Result<_>>()?;
+        let batch = RecordBatch::try_from_iter_with_nullable(
+            columns.iter().enumerate().map(|(at, (_, array))| (format!("col{}", at + 1), array.clone(), true)),
+        )?;
+        let mut relation =
+            self.scan_as("values", memory_table(batch), columns.into_iter().map(|(ty, _)| ty).collect())?;
         for (column, cell) in relation.columns.iter_mut().zip(cells(&rows[0])) {
             let alias = if let ExprKind::Aliased(_, name) = &cell.kind { Some(name) } else { own_name(cell) };
             alias.into_iter().for_each(|alias| column.name = alias.clone());
@@ -41,11 +45,14 @@ impl Resolver<'_> {
             };
             ty = match coercion::wider_number(&ty, &value.ty) {
                 Some(wider) => wider,
-                None => bail!(cell.span => "INVALID_INLINE_TABLE.INCOMPATIBLE_TYPES_IN_INLINE_TABLE", "This is {}, but the values above it are {}.", value.ty.sql(), ty.sql()),
+                None => {
+                    bail!(cell.span => "INVALID_INLINE_TABLE.INCOMPATIBLE_TYPES_IN_INLINE_TABLE", "This is {}, but the values above it are {}.", value.ty.sql(), ty.sql())
+                }
             };
             values.push((value.ty, constant));
         }
-        let (caster, mut runs) = (block.site(Default::default()).caster(crate::values::cast::Mode::Lenient), Vec::new());
+        let (caster, mut runs) =
+            (block.site(Default::default()).caster(crate::values::cast::Mode::Lenient), Vec::new());
         for (own, run) in &values.into_iter().chunk_by(|(own, _)| own.clone()) {
             let run: Vec<ArrayRef> = match own.is_nested() {
                 true => run.map(|(_, value)| value.to_array()).try_collect()?,

@@ -38,7 +38,9 @@ pub(crate) fn date(year: i32, month: i32, day: i32) -> Option<i32> {
     let year = i64::from(year) - i64::from(month <= 2);
     let years = year.rem_euclid(400);
     let of_year = i64::from(((month + 9) % 12 * 153 + 2) / 5 + day - 1);
-    (year.div_euclid(400) * DAYS_PER_ERA + years * 365 + years / 4 - years / 100 + of_year - DAYS_TO_EPOCH).try_into().ok()
+    (year.div_euclid(400) * DAYS_PER_ERA + years * 365 + years / 4 - years / 100 + of_year - DAYS_TO_EPOCH)
+        .try_into()
+        .ok()
 }
 
 pub(crate) fn days_in_month(year: i32, month: i32) -> i32 {

@@ -59,7 +59,9 @@ pub(crate) fn divide(value: i128, divisor: i128, rounding: Rounding) -> i128 {
 pub(crate) fn divide_wide(value: i256, divisor: i256) -> Option<i128> {
     let (quotient, remainder) = (value.checked_div(divisor)?, value.checked_rem(divisor)?.wrapping_abs());
     let away = remainder >= divisor.wrapping_abs() - remainder;
-    quotient.to_i128()?.checked_add(i128::from(away) * if value.is_negative() != divisor.is_negative() { -1 } else { 1 })
+    quotient
+        .to_i128()?
+        .checked_add(i128::from(away) * if value.is_negative() != divisor.is_negative() { -1 } else { 1 })
 }
 
 /// Adds `shift` digits to the right of the point, or rounds that many away.
@@ -118,7 +120,9 @@ pub(crate) fn from_double(value: f64, scale: i32, rounding: Rounding) -> Option<
 pub(crate) fn to_double(value: i128, scale: i32) -> f64 {
     match i64::try_from(value) {
         // Both operands are exact, so one division rounds correctly.
-        Ok(small) if small.unsigned_abs() < 1 << 53 && (0..=18).contains(&scale) => small as f64 / power(scale as u8) as i64 as f64,
+        Ok(small) if small.unsigned_abs() < 1 << 53 && (0..=18).contains(&scale) => {
+            small as f64 / power(scale as u8) as i64 as f64
+        }
         _ => format!("{value}e{}", -scale).parse().unwrap_or(f64::NAN),
     }
 }

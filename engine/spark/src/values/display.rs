@@ -24,7 +24,12 @@ pub(crate) struct JsonStyle {
 }
 
 /// One cell a row, with `None` for NULL.
-pub fn render_cells(array: &ArrayRef, ty: &Type, format: CellFormat, settings: &Settings) -> Result<Vec<Option<String>>> {
+pub fn render_cells(
+    array: &ArrayRef,
+    ty: &Type,
+    format: CellFormat,
+    settings: &Settings,
+) -> Result<Vec<Option<String>>> {
     let style = JsonStyle::default();
     let write = match format {
         CellFormat::Text => text_writer(array, ty, settings.zone())?,
@@ -42,14 +47,20 @@ pub(crate) fn written(write: &Writer, row: usize) -> String {
 }
 
 fn each<'a, T: In<'a> + 'a>(array: &'a ArrayRef, write: impl Fn(&mut String, T) + 'a) -> Result<Writer<'a>> {
-    let column = Option::<T>::column(array).ok_or_else(|| Error::internal(format_args!("cannot print {}", array.data_type())))?;
+    let column = Option::<T>::column(array)
+        .ok_or_else(|| Error::internal(format_args!("cannot print {}", array.data_type())))?;
     Ok(Box::new(move |row, out| match Option::<T>::get(&column, row) {
         Some(value) => write(out, value),
         None => out.push_str("null"),
     }))
 }
 
-fn write_joined(out: &mut String, [open, between, close]: [&str; 3], items: impl Iterator<Item = usize>, write: impl Fn(usize, &mut String)) {
+fn write_joined(
+    out: &mut String,
+    [open, between, close]: [&str; 3],
+    items: impl Iterator<Item = usize>,
+    write: impl Fn(usize, &mut String),
+) {
     out.push_str(open);
     for (count, item) in items.enumerate() {
         if count > 0 {
@@ -87,7 +98,8 @@ pub(crate) fn text_writer<'a>(array: &'a ArrayRef, ty: &'a Type, zone: Zone) -> 
             each(array, move |out, items: Range<usize>| write_joined(out, ["[", ", ", "]"], items, &write))
         }
         Type::Map(key, value) => {
-            let (key, value) = (text_writer(array.as_map().keys(), key, zone)?, text_writer(array.as_map().values(), value, zone)?);
+            let (key, value) =
+                (text_writer(array.as_map().keys(), key, zone)?, text_writer(array.as_map().values(), value, zone)?);
             each(array, move |out, entries: Range<usize>| {
                 write_joined(out, ["{", ", ", "}"], entries, |at, out| {
                     key(at, out);
@@ -98,31 +110,50 @@ pub(crate) fn text_writer<'a>(array: &'a ArrayRef, ty: &'a Type, zone: Zone) -> 
         }
         Type::Struct(fields) => {
             let columns = array.as_struct().columns().iter().zip(fields.iter());
-            let writers: Vec<_> = columns.map(|(column, field)| text_writer(column, &field.ty, zone)).collect::<Result<_>>()?;
-            each(array, move |out, Slot(row)| write_joined(out, ["{", ", ", "}"], 0..writers.len(), |at, out| writers[at](row, out)))
+            let writers: Vec<_> =
+                columns.map(|(column, field)| text_writer(column, &field.ty, zone)).collect::<Result<_>>()?;
+            each(array, move |out, Slot(row)| {
+                write_joined(out, ["{", ", ", "}"], 0..writers.len(), |at, out| writers[at](row, out))
+            })
         }
     }
 }
 
 /// Like [`text_writer`], but with dates and timestamps in the style's patterns.
-pub(crate) fn styled_writer<'a>(array: &'a ArrayRef, ty: &'a Type, zone: Zone, style: &'a JsonStyle) -> Result<Writer<'a>> {
+pub(crate) fn styled_writer<'a>(
+    array: &'a ArrayRef,
+    ty: &'a Type,
+    zone: Zone,
+    style: &'a JsonStyle,
+) -> Result<Writer<'a>> {
     match (ty, style) {
         (Type::Date, JsonStyle { date: Some(pattern), .. }) => {
             each(array, |out, days: i32| pattern.write(out, super::calendar::join(days, 0).unwrap_or(0), Zone::UTC))
         }
-        (Type::Timestamp, JsonStyle { timestamp: Some(pattern), .. }) => each(array, move |out, at| pattern.write(out, at, zone)),
-        (Type::TimestampNtz, JsonStyle { timestamp_ntz: Some(pattern), .. }) => each(array, |out, at| pattern.write(out, at, Zone::UTC)),
+        (Type::Timestamp, JsonStyle { timestamp: Some(pattern), .. }) => {
+            each(array, move |out, at| pattern.write(out, at, zone))
+        }
+        (Type::TimestampNtz, JsonStyle { timestamp_ntz: Some(pattern), .. }) => {
+            each(array, |out, at| pattern.write(out, at, Zone::UTC))
+        }
         _ => text_writer(array, ty, zone),
     }
 }
 
-pub(crate) fn json_writer<'a>(array: &'a ArrayRef, ty: &'a Type, zone: Zone, style: &'a JsonStyle) -> Result<Writer<'a>> {
+pub(crate) fn json_writer<'a>(
+    array: &'a ArrayRef,
+    ty: &'a Type,
+    zone: Zone,
+    style: &'a JsonStyle,
+) -> Result<Writer<'a>> {
     use crate::kernel::Slot;
     match ty {
         Type::Null | Type::Boolean | Type::Decimal(..) => text_writer(array, ty, zone),
         _ if ty.is_integral() => text_writer(array, ty, zone),
         Type::String => each(array, json::write_string),
-        Type::Binary => each(array, |out, bytes: &[u8]| put!(out, "\"{}\"", base64::prelude::BASE64_STANDARD.encode(bytes))),
+        Type::Binary => {
+            each(array, |out, bytes: &[u8]| put!(out, "\"{}\"", base64::prelude::BASE64_STANDARD.encode(bytes)))
+        }
         Type::Array(element) => {
             let write = json_writer(array.as_list::<i32>().values(), element, zone, style)?;
             each(array, move |out, items: Range<usize>| write_joined(out, ["[", ",", "]"], items, &write))
@@ -131,16 +162,25 @@ pub(crate) fn json_writer<'a>(array: &'a ArrayRef, ty: &'a Type, zone: Zone, sty
             let key = text_writer(array.as_map().keys(), key, zone)?;
             let value = json_writer(array.as_map().values(), value, zone, style)?;
             each(array, move |out, entries: Range<usize>| {
-                write_joined(out, ["{", ",", "}"], entries, |at, out| write_member(out, &written(&key, at), &value, at));
+                write_joined(out, ["{", ",", "}"], entries, |at, out| {
+                    write_member(out, &written(&key, at), &value, at)
+                });
             })
         }
         Type::Struct(fields) => {
             let columns = array.as_struct().columns();
-            let writers: Vec<_> = columns.iter().zip(fields.iter()).map(|(c, f)| json_writer(c, &f.ty, zone, style)).collect::<Result<_>>()?;
-            let nulls: Vec<_> = columns.iter().map(|column| column.logical_nulls().filter(|_| style.omit_null_fields)).collect();
+            let writers: Vec<_> = columns
+                .iter()
+                .zip(fields.iter())
+                .map(|(c, f)| json_writer(c, &f.ty, zone, style))
+                .collect::<Result<_>>()?;
+            let nulls: Vec<_> =
+                columns.iter().map(|column| column.logical_nulls().filter(|_| style.omit_null_fields)).collect();
             each(array, move |out, Slot(row)| {
                 let shown = (0..fields.len()).filter(|at| nulls[*at].as_ref().is_none_or(|nulls| nulls.is_valid(row)));
-                write_joined(out, ["{", ",", "}"], shown, |at, out| write_member(out, &fields[at].name, &writers[at], row));
+                write_joined(out, ["{", ",", "}"], shown, |at, out| {
+                    write_member(out, &fields[at].name, &writers[at], row)
+                });
             })
         }
         _ => {

@@ -111,12 +111,14 @@ impl<'a> Reader<'a> {
         } else if self.eat(b'[') {
             self.items(b']', |reader| reader.value(depth + 1)).map(Json::Array)
         } else if self.eat(b'{') {
-            let member = |reader: &mut Self| Some((reader.string()?, reader.eat(b':').then(|| reader.value(depth + 1))??));
+            let member =
+                |reader: &mut Self| Some((reader.string()?, reader.eat(b':').then(|| reader.value(depth + 1))??));
             self.items(b'}', member).map(Json::Object)
         } else if matches!(self.peek()?, b'"' | b'\'') {
             self.string().map(Json::String)
         } else {
-            let length = self.rest.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte)).count();
+            let length =
+                self.rest.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte)).count();
             let (word, rest) = self.rest.split_at(length);
             self.rest = rest;
             match word {
@@ -168,6 +170,10 @@ impl<'a> Reader<'a> {
 fn is_number(word: &str) -> bool {
     let unsigned = word.strip_prefix('-').unwrap_or(word);
     let (whole, rest) = unsigned.split_at(unsigned.bytes().take_while(u8::is_ascii_digit).count());
-    let digit_after_point = rest.strip_prefix('.').is_none_or(|fraction| fraction.starts_with(|c: char| c.is_ascii_digit()));
-    !whole.is_empty() && (whole == "0" || !whole.starts_with('0')) && digit_after_point && (rest.is_empty() || word.parse::<f64>().is_ok())
+    let digit_after_point =
+        rest.strip_prefix('.').is_none_or(|fraction| fraction.starts_with(|c: char| c.is_ascii_digit()));
+    !whole.is_empty()
+        && (whole == "0" || !whole.starts_with('0'))
+        && digit_after_point
+        && (rest.is_empty() || word.parse::<f64>().is_ok())
 }

@@ -7,6 +7,7 @@ pub(crate) mod decimal;
 pub(crate) mod display;
 pub(crate) mod interval;
 pub(crate) mod json;
+pub(crate) mod nan;
 pub(crate) mod number_text;
 pub(crate) mod pattern;
 mod pattern_parse;
@@ -21,7 +22,8 @@ pub(crate) use zone::Zone;
 
 /// Spark pads an odd number of digits with a leading zero.
 pub(crate) fn unhex(digits: &[u8]) -> Option<Vec<u8>> {
-    let byte = |pair: &[u8]| pair.iter().try_fold(0, |byte, digit| Some(byte * 16 + char::from(*digit).to_digit(16)? as u8));
+    let byte =
+        |pair: &[u8]| pair.iter().try_fold(0, |byte, digit| Some(byte * 16 + char::from(*digit).to_digit(16)? as u8));
     digits.rchunks(2).rev().map(byte).collect()
 }
 

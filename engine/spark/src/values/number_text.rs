@@ -24,13 +24,18 @@ pub(crate) fn parse_float<F: FromStr>(text: &str) -> Option<F> {
     if unsigned.eq_ignore_ascii_case("nan") {
         return (unsigned == "NaN" || unsigned == text).then(|| "NaN".parse().ok())?;
     }
-    let number = text.strip_suffix(['d', 'D', 'f', 'F']).filter(|rest| rest.ends_with(|c: char| c.is_ascii_digit() || c == '.'));
+    let number =
+        text.strip_suffix(['d', 'D', 'f', 'F']).filter(|rest| rest.ends_with(|c: char| c.is_ascii_digit() || c == '.'));
     number.unwrap_or(text).parse().ok()
 }
 
 pub(crate) fn parse_boolean(text: &str) -> Option<bool> {
     let is_one_of = |words: [&str; 5]| words.iter().any(|word| trim_blanks(text).eq_ignore_ascii_case(word));
-    if is_one_of(["t", "true", "y", "yes", "1"]) { Some(true) } else { is_one_of(["f", "false", "n", "no", "0"]).then_some(false) }
+    if is_one_of(["t", "true", "y", "yes", "1"]) {
+        Some(true)
+    } else {
+        is_one_of(["f", "false", "n", "no", "0"]).then_some(false)
+    }
 }
 
 pub(crate) fn write_double(out: &mut String, value: f64) {

@@ -8,7 +8,17 @@ use crate::{Error, Result};
 use itertools::Itertools;
 
 pub(crate) const MONTHS: [&str; 12] = [
-    "January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November",
+    "January",
+    "February",
+    "March",
+    "April",
+    "May",
+    "June",
+    "July",
+    "August",
+    "September",
+    "October",
+    "November",
     "December",
 ];
 pub(crate) const WEEKDAYS: [&str; 7] = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
@@ -85,7 +95,9 @@ impl Pattern {
                 ('Q' | 'q', 1 | 2) => number(quarter),
                 ('Q' | 'q', 3) => put!(out, "Q{quarter}"),
                 ('Q' | 'q', _) => put!(out, "{} quarter", ["1st", "2nd", "3rd", "4th"][quarter as usize - 1]),
-                ('G', _) => out.push_str([["BC", "AD"], ["Before Christ", "Anno Domini"]][count / 4][usize::from(year > 0)]),
+                ('G', _) => {
+                    out.push_str([["BC", "AD"], ["Before Christ", "Anno Domini"]][count / 4][usize::from(year > 0)])
+                }
                 ('a', _) => out.push_str(if hour < 12 { "AM" } else { "PM" }),
                 ('H', _) => number(hour),
                 ('k', _) => number((hour + 23) % 24 + 1),
@@ -120,8 +132,15 @@ fn check_field(pattern: &str, letter: char, count: usize, for_reading: bool) -> 
         return Err(Error::unsupported("full time zone names (zzzz) in a pattern"));
     }
     let known_to_spark_2 = "GyYMLwWDdFEuaHkKhmsSzZ".contains(letter);
-    let class = if known_to_spark_2 { "INCONSISTENT_BEHAVIOR_CROSS_VERSION.DATETIME_PATTERN_RECOGNITION" } else { "INVALID_DATETIME_PATTERN" };
-    let error = Error::new(class, format!("Spark 3 does not accept `{}` in the pattern '{pattern}'.", letter.to_string().repeat(count)));
+    let class = if known_to_spark_2 {
+        "INCONSISTENT_BEHAVIOR_CROSS_VERSION.DATETIME_PATTERN_RECOGNITION"
+    } else {
+        "INVALID_DATETIME_PATTERN"
+    };
+    let error = Error::new(
+        class,
+        format!("Spark 3 does not accept `{}` in the pattern '{pattern}'.", letter.to_string().repeat(count)),
+    );
     Err(error.with_help(match letter {
         'Y' => "The year is yyyy, in lower case.",
         'w' | 'W' | 'u' | 'e' | 'c' => "For weeks and weekdays use weekofyear, dayofweek or extract.",

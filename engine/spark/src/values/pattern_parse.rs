@@ -29,7 +29,9 @@ impl Pattern {
     pub(crate) fn read(&self, text: &str, reject_legacy: bool) -> Result<Option<(i64, Option<Zone>)>> {
         let parsed = self.scan(text, false);
         if parsed.is_none() && reject_legacy && self.scan(text, true).is_some() {
-            let message = format!("'{text}' does not match the pattern exactly. Spark 2 read it, so Spark 3 fails rather than give NULL.");
+            let message = format!(
+                "'{text}' does not match the pattern exactly. Spark 2 read it, so Spark 3 fails rather than give NULL."
+            );
             return Err(Error::new("INCONSISTENT_BEHAVIOR_CROSS_VERSION.PARSE_DATETIME_BY_NEW_PARSER", message)
                 .with_help("Mend the pattern, or SET spark.sql.legacy.timeParserPolicy = CORRECTED to get NULL."));
         }
@@ -49,8 +51,12 @@ impl Pattern {
                     Some(text)
                 }
                 Item::OptionalEnd => sections.pop().map(|_| text),
-                Item::Text(c) => text.strip_prefix(|found: char| found == c || (!legacy && found.eq_ignore_ascii_case(&c))),
-                Item::Field(letter, count) if legacy => fields.read(text.trim_start_matches([' ', '\t']), letter, count, self.digits_after(next), true),
+                Item::Text(c) => {
+                    text.strip_prefix(|found: char| found == c || (!legacy && found.eq_ignore_ascii_case(&c)))
+                }
+                Item::Field(letter, count) if legacy => {
+                    fields.read(text.trim_start_matches([' ', '\t']), letter, count, self.digits_after(next), true)
+                }
                 Item::Field(letter, count) => fields.read(text, letter, count, self.digits_after(next), false),
             };
             match rest {
@@ -96,14 +102,27 @@ fn one_of<'a>(text: &'a str, names: impl IntoIterator<Item = &'static str>) -> O
 }
 
 impl Fields {
-    fn read<'a>(&mut self, text: &'a str, letter: char, count: usize, reserved: usize, legacy: bool) -> Option<&'a str> {
+    fn read<'a>(
+        &mut self,
+        text: &'a str,
+        letter: char,
+        count: usize,
+        reserved: usize,
+        legacy: bool,
+    ) -> Option<&'a str> {
         if is_numeric(letter, count) {
             return self.read_number(text, letter, count, reserved, legacy);
         }
         let (at, rest) = match letter {
             'M' | 'L' => {
                 let (long, short) = (one_of(text, MONTHS), one_of(text, MONTHS.map(|name| &name[..3])));
-                if legacy { long.or(short)? } else if count == 4 { long? } else { short? }
+                if legacy {
+                    long.or(short)?
+                } else if count == 4 {
+                    long?
+                } else {
+                    short?
+                }
             }
             'a' => one_of(text, ["AM", "PM"])?,
             'G' => one_of(text, if count == 4 { ["Anno Domini", "Before Christ"] } else { ["AD", "BC"] })?,
@@ -117,7 +136,14 @@ impl Fields {
         Some(rest)
     }
 
-    fn read_number<'a>(&mut self, text: &'a str, letter: char, count: usize, reserved: usize, legacy: bool) -> Option<&'a str> {
+    fn read_number<'a>(
+        &mut self,
+        text: &'a str,
+        letter: char,
+        count: usize,
+        reserved: usize,
+        legacy: bool,
+    ) -> Option<&'a str> {
         let available = text.bytes().take_while(u8::is_ascii_digit).count();
         let (fewest, most) = match (letter, count) {
             _ if legacy && reserved > 0 => (1, count),
@@ -150,8 +176,10 @@ impl Fields {
 
     fn read_zone<'a>(&mut self, text: &'a str, letter: char, count: usize, legacy: bool) -> Option<&'a str> {
         if "VzO".contains(letter) || (letter, count) == ('Z', 4) || (legacy && letter == 'Z') {
-            let longest = text.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || b"/_+-:".contains(byte)).count();
-            let (zone, length) = (1..=longest.min(40)).rev().find_map(|length| Some((Zone::parse(&text[..length])?, length)))?;
+            let longest =
+                text.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || b"/_+-:".contains(byte)).count();
+            let (zone, length) =
+                (1..=longest.min(40)).rev().find_map(|length| Some((Zone::parse(&text[..length])?, length)))?;
             self.zone = Some(zone);
             return Some(&text[length..]);
         }
@@ -171,7 +199,8 @@ impl Fields {
             b'0' => found.is_ascii_digit(),
             _ => found == wanted,
         };
-        let shape = shapes.iter().find(|shape| text.len() >= shape.len() && text.bytes().zip(shape.bytes()).all(fits))?;
+        let shape =
+            shapes.iter().find(|shape| text.len() >= shape.len() && text.bytes().zip(shape.bytes()).all(fits))?;
         self.zone = Some(Zone::Fixed(parse_offset(&text[..shape.len()])?));
         Some(&text[shape.len()..])
     }
@@ -179,10 +208,13 @@ impl Fields {
     fn resolve(self) -> Option<(i64, Option<Zone>)> {
         let year = self.year.map_or(1970, |year| if self.before_christ { 1 - year } else { year });
         let days = match self.day_of_year {
-            Some(day) => calendar::date(year, 1, 1)?.checked_add(day - 1).filter(|days| calendar::Civil::of(*days).year == year)?,
+            Some(day) => calendar::date(year, 1, 1)?
+                .checked_add(day - 1)
+                .filter(|days| calendar::Civil::of(*days).year == year)?,
             None => calendar::date(year, self.month.unwrap_or(1), self.day.unwrap_or(1))?,
         };
-        let hour = self.hour.unwrap_or(self.hour_of_half_day.unwrap_or(0) + if self.afternoon == Some(true) { 12 } else { 0 });
+        let hour =
+            self.hour.unwrap_or(self.hour_of_half_day.unwrap_or(0) + if self.afternoon == Some(true) { 12 } else { 0 });
         self.afternoon.is_none_or(|afternoon| afternoon == (hour >= 12)).then_some(())?;
         let time = calendar::time_of_day(hour, self.minute, self.second)? + i64::from(self.micros);
         Some((calendar::join(days, time)?, self.zone))

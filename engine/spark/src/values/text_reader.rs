@@ -39,12 +39,14 @@ impl TextReader {
         let (zone, out) = (self.zone, ty.to_arrow());
         let args = &Args::of(texts, &out);
         match (ty, &self.date, &self.timestamp) {
-            (Type::Date, Some(pattern), _) => {
-                (rows!(|text: &str| ok(pattern.read(text.trim(), false)?.map(|(local, _)| calendar::split(local).0))))(args)
-            }
+            (Type::Date, Some(pattern), _) => (rows!(|text: &str| ok(pattern
+                .read(text.trim(), false)?
+                .map(|(local, _)| calendar::split(local).0))))(args),
             (Type::Timestamp | Type::TimestampNtz, _, Some(pattern)) => (rows!(|text: &str| {
                 let instant = |(local, named): (i64, Option<Zone>)| named.unwrap_or(zone).to_instant(local);
-                ok(pattern.read(text.trim(), false)?.map(|parsed| if *ty == Type::Timestamp { instant(parsed) } else { parsed.0 }))
+                ok(pattern
+                    .read(text.trim(), false)?
+                    .map(|parsed| if *ty == Type::Timestamp { instant(parsed) } else { parsed.0 }))
             }))(args),
             _ => Caster { mode: Mode::Try, zone, today: None }.cast(texts, &Type::String, ty),
         }

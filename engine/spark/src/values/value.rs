@@ -24,9 +24,15 @@ impl Value {
     pub fn to_array(values: Vec<Value>, out: &DataType) -> Result<ArrayRef> {
         match out {
             DataType::Null => Ok(new_null_array(out, values.len())),
-            DataType::Boolean => leaves(values, out, |value| if let Self::Boolean(flag) = value { Some(flag) } else { None }),
-            DataType::Utf8View => leaves(values, out, |value| if let Self::Text(text) = value { Some(text) } else { None }),
-            DataType::Binary => leaves(values, out, |value| if let Self::Bytes(bytes) = value { Some(bytes) } else { None }),
+            DataType::Boolean => {
+                leaves(values, out, |value| if let Self::Boolean(flag) = value { Some(flag) } else { None })
+            }
+            DataType::Utf8View => {
+                leaves(values, out, |value| if let Self::Text(text) = value { Some(text) } else { None })
+            }
+            DataType::Binary => {
+                leaves(values, out, |value| if let Self::Bytes(bytes) = value { Some(bytes) } else { None })
+            }
             DataType::Float32 => leaves(values, out, |value| Some(value.float()? as f32)),
             DataType::Float64 => leaves(values, out, Self::float),
             DataType::Int8 => leaves(values, out, |value| Some(value.integer()? as i8)),
@@ -41,7 +47,11 @@ impl Value {
             DataType::List(element) | DataType::Map(element, _) => {
                 let lists: Vec<_> = values.into_iter().map(Self::list).collect();
                 let lengths: Vec<_> = lists.iter().map(|list| list.as_ref().map(Vec::len)).collect();
-                list_array(out, &lengths, Self::to_array(lists.into_iter().flatten().flatten().collect(), element.data_type())?)
+                list_array(
+                    out,
+                    &lengths,
+                    Self::to_array(lists.into_iter().flatten().flatten().collect(), element.data_type())?,
+                )
             }
             DataType::Struct(fields) => {
                 let mut rows: Vec<_> = values.into_iter().map(Self::list).collect();
@@ -49,7 +59,10 @@ impl Value {
                 let mut columns: Vec<ArrayRef> = Vec::new();
                 for (at, field) in fields.iter().enumerate() {
                     let cell = |row: &mut Option<Vec<Value>>| row.as_mut()?.get_mut(at).map(std::mem::take);
-                    columns.push(Self::to_array(rows.iter_mut().map(cell).map(Option::unwrap_or_default).collect(), field.data_type())?);
+                    columns.push(Self::to_array(
+                        rows.iter_mut().map(cell).map(Option::unwrap_or_default).collect(),
+                        field.data_type(),
+                    )?);
                 }
                 let nulls = Some(nulls).filter(|nulls| nulls.null_count() > 0);
                 Ok(Arc::new(StructArray::try_new_with_length(fields.clone(), columns, nulls, rows.len())?))

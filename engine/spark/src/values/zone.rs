@@ -104,7 +104,9 @@ fn tabulated(micros: i64) -> NaiveDateTime {
         let twins = (LAST_TABULATED_YEAR - 28..LAST_TABULATED_YEAR).filter_map(|year| calendar::date(year, month, day));
         days = twins.into_iter().find(|twin| calendar::weekday(*twin) == calendar::weekday(days)).unwrap_or(0);
     }
-    calendar::join(days, time).and_then(DateTime::from_timestamp_micros).map_or(NaiveDateTime::MIN + chrono::Days::new(2), |t| t.naive_utc())
+    calendar::join(days, time)
+        .and_then(DateTime::from_timestamp_micros)
+        .map_or(NaiveDateTime::MIN + chrono::Days::new(2), |t| t.naive_utc())
 }
 
 /// `+h`, `+hh:mm`, `+hhmm` and those with seconds.
@@ -114,7 +116,8 @@ pub(super) fn parse_offset(text: &str) -> Option<i32> {
         4 | 6 if !digits.contains(':') => (0..digits.len()).step_by(2).map(|at| &digits[at..at + 2]).collect(),
         _ => digits.split(':').collect(),
     };
-    let numbers: Vec<i32> = parts.iter().map(|part| part.parse().ok().filter(|n| part.len() <= 2 && *n < 60)).collect::<Option<_>>()?;
+    let numbers: Vec<i32> =
+        parts.iter().map(|part| part.parse().ok().filter(|n| part.len() <= 2 && *n < 60)).collect::<Option<_>>()?;
     let seconds: i32 = numbers.iter().zip([3600, 60, 1]).map(|(number, size)| number * size).sum();
     (numbers.len() <= 3 && seconds <= 18 * 3600).then_some(if text.starts_with('-') { -seconds } else { seconds })
 }

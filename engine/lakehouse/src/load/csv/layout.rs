@@ -29,7 +29,8 @@ impl Layout {
     /// `None` if `text` holds no whole record. `expected` are the table's column names in lower case.
     pub fn find(text: &str, is_complete: bool, options: &CsvOptions, expected: &[String]) -> Result<Option<Self>> {
         if text.contains('\0') {
-            let error = Error::new("MALFORMED_CHARACTER_CODING", "It holds zero bytes, so it is not CSV in this encoding.");
+            let error =
+                Error::new("MALFORMED_CHARACTER_CODING", "It holds zero bytes, so it is not CSV in this encoding.");
             return Err(error.with_help("If it is UTF-16, set 'encoding' = 'UTF-16LE' in FORMAT_OPTIONS."));
         }
         let (mut start, mut stated) = (0, options.separator.clone());
@@ -43,30 +44,47 @@ impl Layout {
             start += first_line.len();
         }
         let separators = stated.map_or(SEPARATORS.map(String::from).to_vec(), |separator| vec![separator]);
-        let readings = separators.into_iter().map(|separator| Reading::new(text, start, is_complete, separator, options)).collect_vec();
+        let readings = separators
+            .into_iter()
+            .map(|separator| Reading::new(text, start, is_complete, separator, options))
+            .collect_vec();
         if readings[0].records.is_empty() {
             return Ok(None);
         }
         let may_skip = options.header && options.skip_rows.is_none();
-        if let Some((reading, at)) = readings.iter().filter_map(|reading| Some((reading, reading.header_among(expected)?))).min_by_key(|(_, at)| *at)
+        if let Some((reading, at)) = readings
+            .iter()
+            .filter_map(|reading| Some((reading, reading.header_among(expected)?)))
+            .min_by_key(|(_, at)| *at)
             && (may_skip || (at == 0 && options.header))
         {
             let note = (at > 0).then(|| format!("Skipped {} above the header.", counted(at as u64, "line")));
             return Ok(Some(Self { note, ..reading.layout(at, true, start) }));
         }
-        if let Some(lines) = readings.iter().filter(|_| options.skip_rows.is_none()).find_map(|reading| reading.title_lines(text)) {
+        if let Some(lines) =
+            readings.iter().filter(|_| options.skip_rows.is_none()).find_map(|reading| reading.title_lines(text))
+        {
             let error = Error::new("MLV_AMBIGUOUS_CSV", "Its first line looks like a title, not like the rows below.");
-            return Err(error.with_help(format!("To pass over it, set 'skipRows' = '{lines}' in FORMAT_OPTIONS; to keep it, 'skipRows' = '0'.")));
+            return Err(error.with_help(format!(
+                "To pass over it, set 'skipRows' = '{lines}' in FORMAT_OPTIONS; to keep it, 'skipRows' = '0'."
+            )));
         }
-        let best = readings.iter().filter(|reading| reading.records[0].0.len() > 1).max_set_by_key(|reading| reading.regularity());
+        let best = readings
+            .iter()
+            .filter(|reading| reading.records[0].0.len() > 1)
+            .max_set_by_key(|reading| reading.regularity());
         if let [first, second, ..] = best[..] {
             let (first, second) = (first.dialect.separator.escape_default(), second.dialect.separator.escape_default());
-            let error = Error::new("MLV_AMBIGUOUS_CSV", format!("Its fields could be separated by '{first}' or by '{second}'."));
+            let error = Error::new(
+                "MLV_AMBIGUOUS_CSV",
+                format!("Its fields could be separated by '{first}' or by '{second}'."),
+            );
             return Err(error.with_help("Say which with 'sep' in FORMAT_OPTIONS."));
         }
         let reading = best.first().copied().unwrap_or(&readings[0]);
         if reading.records[0].0.len() == 0 {
-            return Err(Error::new(super::MALFORMED, "The quotes in its first row do not pair up.").with_help("If they are plain text, set 'quote' = ''."));
+            return Err(Error::new(super::MALFORMED, "The quotes in its first row do not pair up.")
+                .with_help("If they are plain text, set 'quote' = ''."));
         }
         Ok(Some(reading.layout(0, options.header, start)))
     }
@@ -98,7 +116,8 @@ impl Reading {
     fn header_among(&self, expected: &[String]) -> Option<usize> {
         self.records.iter().position(|(record, _)| {
             let mut names = record.cells().take(record.filled_len());
-            record.filled_len() >= expected.len().clamp(1, 2) && names.all(|name| expected.contains(&name.trim().to_lowercase()))
+            record.filled_len() >= expected.len().clamp(1, 2)
+                && names.all(|name| expected.contains(&name.trim().to_lowercase()))
         })
     }
 
@@ -106,10 +125,13 @@ impl Reading {
     fn title_lines(&self, text: &str) -> Option<usize> {
         let titles = self.records.iter().take_while(|(record, _)| record.filled_len() == 1).count();
         let wide = self.records.iter().filter(|(record, _)| record.filled_len() > 1).count();
-        let is_wide_otherwise = SEPARATORS.iter().any(|other| self.records[0].0.cells().any(|cell| cell.contains(other)) && self.dialect.separator != *other);
+        let is_wide_otherwise = SEPARATORS.iter().any(|other| {
+            self.records[0].0.cells().any(|cell| cell.contains(other)) && self.dialect.separator != *other
+        });
         let (_, end) = self.records.get(titles.checked_sub(1)?)?;
         let is_regular_below = self.records[titles..].iter().map(|(record, _)| record.len()).all_equal();
-        (wide > 0 && wide * 2 > self.records.len() - titles && is_regular_below && !is_wide_otherwise).then(|| text[..*end].lines().count())
+        (wide > 0 && wide * 2 > self.records.len() - titles && is_regular_below && !is_wide_otherwise)
+            .then(|| text[..*end].lines().count())
     }
 
     /// In thousandths, the share of records that are as wide as the first.

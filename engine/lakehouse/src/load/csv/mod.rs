@@ -48,9 +48,12 @@ pub(super) struct TextBatch {
 
 impl Leniency {
     pub fn notices(&self) -> impl Iterator<Item = String> {
-        let counts = [(&self.dropped, "Left out", "malformed row"), (&self.patched, "Patched with NULL or cut short", "malformed value or row")];
-        let counts = counts.map(|(count, verb, noun)| (count.load(Ordering::Relaxed), verb, noun));
-        counts.into_iter().filter(|(count, ..)| *count > 0).map(|(count, verb, noun)| format!("{verb}: {}.", counted(count, noun)))
+        let counts = [(&self.dropped, "Left out"), (&self.patched, "Given NULLs or cut short")];
+        let counts = counts.map(|(count, verb)| (count.load(Ordering::Relaxed), verb));
+        counts
+            .into_iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, verb)| format!("{verb}: {}.", counted(count, "malformed row")))
     }
 
     fn count(&self, mode: Mode, rows: usize) {
@@ -61,12 +64,18 @@ impl Leniency {
 
 impl CsvFile {
     /// `expected` are the table's column names in lower case. `None` if the file holds only blank lines.
-    pub async fn open(store: Arc<dyn ObjectStore>, meta: ObjectMeta, options: &CsvOptions, expected: &[String]) -> Result<Option<Self>> {
+    pub async fn open(
+        store: Arc<dyn ObjectStore>,
+        meta: ObjectMeta,
+        options: &CsvOptions,
+        expected: &[String],
+    ) -> Result<Option<Self>> {
         let mut text = Text::new(store.clone(), meta.clone(), options.encoding);
         let mut wanted = SAMPLE_BYTES;
         loop {
             text.fill(wanted).await?;
-            let layout = Layout::find(text.rest(), text.is_complete(), options, expected).map_err(|error| error.within(&meta.location))?;
+            let layout = Layout::find(text.rest(), text.is_complete(), options, expected)
+                .map_err(|error| error.within(&meta.location))?;
             if layout.is_some() || text.is_complete() {
                 return Ok(layout.map(|layout| Self { store, meta, options: options.clone(), layout }));
             }
@@ -89,22 +98,43 @@ impl CsvFile {
         futures::stream::try_unfold(reader, next).boxed()
     }
 
-    pub fn values(&self, types: Vec<Type>, options: Arc<Options>, leniency: Arc<Leniency>) -> BoxStream<'static, Result<Vec<ArrayRef>>> {
+    pub fn values(
+        &self,
+        types: Vec<Type>,
+        options: Arc<Options>,
+        leniency: Arc<Leniency>,
+    ) -> BoxStream<'static, Result<Vec<ArrayRef>>> {
         let (file, mut readers) = (self.clone(), types.into_iter().map(ColumnReader::new).collect::<Vec<_>>());
         let batches = self.texts(leniency.clone());
-        batches.and_then(move |batch| std::future::ready(file.convert(&batch, &mut readers, &options, &leniency))).boxed()
+        batches
+            .and_then(move |batch| std::future::ready(file.convert(&batch, &mut readers, &options, &leniency)))
+            .boxed()
     }
 
-    fn convert(&self, batch: &TextBatch, readers: &mut [ColumnReader], options: &Options, leniency: &Leniency) -> Result<Vec<ArrayRef>> {
+    fn convert(
+        &self,
+        batch: &TextBatch,
+        readers: &mut [ColumnReader],
+        options: &Options,
+        leniency: &Leniency,
+    ) -> Result<Vec<ArrayRef>> {
         let (path, mode) = (&self.meta.location, self.options.mode);
         let (mut columns, mut is_whole) = (Vec::new(), vec![true; batch.lines.len()]);
         for ((texts, reader), name) in batch.columns.iter().zip(readers).zip(self.names()) {
-            let values = reader.read(texts, &options.text).map_err(|error| error.within(format_args!("{path}, column `{name}`")))?;
+            let values = reader
+                .read(texts, &options.text)
+                .map_err(|error| error.within(format_args!("{path}, column `{name}`")))?;
             for row in unread_rows(texts, &values) {
                 if mode == Mode::FailFast {
                     let value: String = texts.value(row).chars().take(80).collect();
-                    let message = format!("{path}, line {}, column `{name}`: '{value}' cannot be read as {}.", batch.lines[row], reader.ty.sql());
-                    return Err(Error::new(MALFORMED, message).with_help(format!("{} {LENIENT_MODES}", reader.advice())));
+                    let message = format!(
+                        "{path}, line {}, column `{name}`: '{value}' cannot be read as {}.",
+                        batch.lines[row],
+                        reader.ty.sql()
+                    );
+                    return Err(
+                        Error::new(MALFORMED, message).with_help(format!("{} {LENIENT_MODES}", reader.advice()))
+                    );
                 }
                 is_whole[row] = false;
             }
@@ -136,15 +166,16 @@ impl RowReader {
         let (mut record, mut lines, mut bytes) = (Record::default(), Vec::new(), 0);
         while lines.len() < BATCH_ROWS && bytes < MAX_BATCH_BYTES {
             let Layout { dialect, names, .. } = &self.file.layout;
-            let (length, problem) = match dialect.scan(self.text.rest(), self.text.is_complete(), Some(names.len()), &mut record) {
-                Scan::Whole(length) => (length, None),
-                Scan::Broken(length, problem) => (length, Some(problem)),
-                Scan::Unfinished if self.text.is_complete() => break,
-                Scan::Unfinished => {
-                    self.text.read_on().await?;
-                    continue;
-                }
-            };
+            let (length, problem) =
+                match dialect.scan(self.text.rest(), self.text.is_complete(), Some(names.len()), &mut record) {
+                    Scan::Whole(length) => (length, None),
+                    Scan::Broken(length, problem) => (length, Some(problem)),
+                    Scan::Unfinished if self.text.is_complete() => break,
+                    Scan::Unfinished => {
+                        self.text.read_on().await?;
+                        continue;
+                    }
+                };
             if self.admits(&record, problem)? {
                 builders.iter_mut().enumerate().for_each(|(at, builder)| builder.append_option(self.cell(&record, at)));
                 lines.push(self.text.line());
@@ -152,24 +183,35 @@ impl RowReader {
             }
             self.text.consume(length);
         }
-        Ok((!lines.is_empty()).then(|| TextBatch { columns: builders.iter_mut().map(StringViewBuilder::finish).collect(), lines }))
+        Ok((!lines.is_empty())
+            .then(|| TextBatch { columns: builders.iter_mut().map(StringViewBuilder::finish).collect(), lines }))
     }
 
     fn admits(&self, record: &Record, quote_problem: Option<&str>) -> Result<bool> {
         let (width, mode) = (self.file.names().len(), self.file.options.mode);
         let fail = |problem: String, help: String| {
-            Err(Error::new(MALFORMED, format!("{}, line {}: {problem}", self.file.meta.location, self.text.line())).with_help(help))
+            Err(Error::new(MALFORMED, format!("{}, line {}: {problem}", self.file.meta.location, self.text.line()))
+                .with_help(help))
         };
         match quote_problem {
             None if record.is_blank() => return Ok(false),
             None if record.fits(width) => return Ok(true),
             None if mode == Mode::FailFast => {
-                let title = if self.text.line() <= 10 { " If lines stand above the header, set 'skipRows'." } else { "" };
-                let help = format!("A value that holds the separator must be in quotes.{title} In FORMAT_OPTIONS, {LENIENT_MODES}");
-                return fail(format!("The row has {}, where the first has {width}.", counted(record.len() as u64, "field")), help);
+                let title =
+                    if self.text.line() <= 10 { " If lines stand above the header, set 'skipRows'." } else { "" };
+                let help = format!(
+                    "A value that holds the separator must be in quotes.{title} In FORMAT_OPTIONS, {LENIENT_MODES}"
+                );
+                return fail(
+                    format!("The row has {}, where the first has {width}.", counted(record.len() as u64, "field")),
+                    help,
+                );
             }
             Some(problem) if mode != Mode::DropMalformed => {
-                return fail(problem.to_owned(), "A quote inside quotes must be doubled. If quotes are plain text here, set 'quote' = ''.".into());
+                return fail(
+                    problem.to_owned(),
+                    "A quote inside quotes must be doubled. If quotes are plain text here, set 'quote' = ''.".into(),
+                );
             }
             _ => self.leniency.count(mode, 1),
         }

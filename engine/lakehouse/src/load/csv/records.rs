@@ -89,7 +89,8 @@ impl Dialect {
         if bytes.is_empty() || bytes.first().copied() == self.comment {
             return first_line("");
         }
-        let past_spaces = |at: usize| at + bytes[at..].iter().take_while(|byte| **byte == b' ' && separator[0] != b' ').count();
+        let past_spaces =
+            |at: usize| at + bytes[at..].iter().take_while(|byte| **byte == b' ' && separator[0] != b' ').count();
         let mut at = 0;
         loop {
             let opening = past_spaces(at);

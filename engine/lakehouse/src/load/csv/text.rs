@@ -61,20 +61,27 @@ impl Text {
     async fn decode(&mut self, length: usize) -> Result<()> {
         let path = &self.meta.location;
         if self.rest().len() > MAX_RECORD_BYTES {
-            bail!("MALFORMED_RECORD_IN_PARSING", "{path}, line {}: A row is over {} MiB long. A quote may be left open.", self.line, MAX_RECORD_BYTES >> 20);
+            bail!(
+                "MALFORMED_RECORD_IN_PARSING",
+                "{path}, line {}: A row is over {} MiB long. A quote may be left open.",
+                self.line,
+                MAX_RECORD_BYTES >> 20
+            );
         }
         self.buffer.drain(..std::mem::take(&mut self.position));
         let end = self.meta.size.min(self.bytes_read + length as u64);
         let bytes = self.store.get_range(path, self.bytes_read..end).await?;
         self.bytes_read = end;
         self.buffer.reserve(self.decoder.max_utf8_buffer_length_without_replacement(bytes.len()).unwrap_or(0));
-        let (outcome, _) = self.decoder.decode_to_string_without_replacement(&bytes, &mut self.buffer, end == self.meta.size);
+        let (outcome, _) =
+            self.decoder.decode_to_string_without_replacement(&bytes, &mut self.buffer, end == self.meta.size);
         if outcome == DecoderResult::InputEmpty {
             return Ok(());
         }
         let (line, encoding) = (self.line + line_breaks(&self.buffer), self.decoder.encoding().name());
         let help = "Name its encoding in FORMAT_OPTIONS, such as 'encoding' = 'windows-1252'. If it is compressed, unpack it first.";
-        Err(Error::new("MALFORMED_CHARACTER_CODING", format!("{path}, line {line}: The file is not {encoding} text.")).with_help(help))
+        Err(Error::new("MALFORMED_CHARACTER_CODING", format!("{path}, line {line}: The file is not {encoding} text."))
+            .with_help(help))
     }
 }
 
