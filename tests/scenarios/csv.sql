@@ -13,15 +13,14 @@ COPY INTO t FROM 'Files/spelt.csv' FILEFORMAT = CSV FORMAT_OPTIONS ('header' = '
 
 --! put Files/german.csv "Umsatz, März;;\n\nid;amount;note\n4;1.234,5;NA\n"
 COPY INTO t FROM 'Files/german.csv' FILEFORMAT = CSV FORMAT_OPTIONS ('header' = 'true')
---> notice: The files have no `day`, `seen`, so the new rows are NULL there.
 --> error MALFORMED_RECORD_IN_PARSING at «'Files/german.csv'»
 --> Files/german.csv, line 4, column `amount`: '1.234,5' cannot be read as DECIMAL(8,2).
 --> For 1.234,5 or 1,234.5 set 'locale' in FORMAT_OPTIONS; for a word that means NULL, 'nullValue'. 'mode' = 'PERMISSIVE' loads such rows with NULLs, and 'DROPMALFORMED' leaves them out.
 
 COPY INTO t FROM 'Files/german.csv' FILEFORMAT = CSV FORMAT_OPTIONS ('header' = 'true', 'locale' = 'de-DE', 'nullValue' = 'NA');
 SELECT id, amount, note FROM t WHERE id = 4
---> notice: The files have no `day`, `seen`, so the new rows are NULL there.
 --> notice: Files/german.csv: Skipped 1 line above the header.
+--> notice: The files have no `day`, `seen`, so the new rows are NULL there.
 --> num_affected_rows: bigint | num_inserted_rows: bigint | num_skipped_corrupt_files: bigint
 --> 1 | 1 | 0
 --> Loaded 1 row from 1 file into dbo.t
@@ -31,14 +30,12 @@ SELECT id, amount, note FROM t WHERE id = 4
 -- A spreadsheet's serial number is not a year.
 --! put Files/serial.csv "id,day\n5,45123\n"
 COPY INTO t FROM 'Files/serial.csv' FILEFORMAT = CSV FORMAT_OPTIONS ('header' = 'true')
---> notice: The files have no `seen`, `amount`, `note`, so the new rows are NULL there.
 --> error MALFORMED_RECORD_IN_PARSING at «'Files/serial.csv'»
 --> Files/serial.csv, line 2, column `day`: '45123' cannot be read as DATE.
 --> Give the pattern in FORMAT_OPTIONS, such as 'dateFormat' = 'dd/MM/yyyy'. 'mode' = 'PERMISSIVE' loads such rows with NULLs, and 'DROPMALFORMED' leaves them out.
 
 --! put Files/ambiguous.csv "id,day\n5,03/04/2026\n"
 COPY INTO t FROM 'Files/ambiguous.csv' FILEFORMAT = CSV FORMAT_OPTIONS ('header' = 'true')
---> notice: The files have no `seen`, `amount`, `note`, so the new rows are NULL there.
 --> error MLV_AMBIGUOUS_DATE at «'Files/ambiguous.csv'»
 --> Files/ambiguous.csv, column `day`: Nothing shows whether dates such as '03/04/2026' put the day or the month first.
 --> Give the pattern in FORMAT_OPTIONS, such as 'dateFormat' = 'dd/MM/yyyy'.
@@ -46,14 +43,12 @@ COPY INTO t FROM 'Files/ambiguous.csv' FILEFORMAT = CSV FORMAT_OPTIONS ('header'
 -- An open quote would swallow the rows below it.
 --! put Files/open.csv "id,note\n5,\"a\nb\"\n6,\"open\n7,c\n"
 COPY INTO t FROM 'Files/open.csv' FILEFORMAT = CSV FORMAT_OPTIONS ('header' = 'true')
---> notice: The files have no `day`, `seen`, `amount`, so the new rows are NULL there.
 --> error MALFORMED_RECORD_IN_PARSING at «'Files/open.csv'»
 --> Files/open.csv, line 4: A quote is never closed.
 --> A quote inside quotes must be doubled. If quotes are plain text here, set 'quote' = ''.
 
 --! put Files/ragged.csv "id,note\n10,a\n11\nx,c\n13,d,e\n"
 COPY INTO t FROM 'Files/ragged.csv' FILEFORMAT = CSV FORMAT_OPTIONS ('header' = 'true')
---> notice: The files have no `day`, `seen`, `amount`, so the new rows are NULL there.
 --> error MALFORMED_RECORD_IN_PARSING at «'Files/ragged.csv'»
 --> Files/ragged.csv, line 3: The row has 1 field, where the first has 2.
 --> A value that holds the separator must be in quotes. If lines stand above the header, set 'skipRows'. In FORMAT_OPTIONS, 'mode' = 'PERMISSIVE' loads such rows with NULLs, and 'DROPMALFORMED' leaves them out.
@@ -63,7 +58,7 @@ COPY INTO u FROM 'Files/ragged.csv' FILEFORMAT = CSV FORMAT_OPTIONS ('header' = 
 COPY INTO u FROM 'Files/ragged.csv' FILEFORMAT = CSV FORMAT_OPTIONS ('header' = 'true', 'mode' = 'PERMISSIVE') COPY_OPTIONS ('force' = 'true');
 SELECT * FROM u ORDER BY ALL
 --> notice: Left out: 3 malformed rows.
---> notice: Patched with NULL or cut short: 3 malformed value or rows.
+--> notice: Given NULLs or cut short: 3 malformed rows.
 --> Created table dbo.u
 --> num_affected_rows: bigint | num_inserted_rows: bigint | num_skipped_corrupt_files: bigint
 --> 1 | 1 | 0

@@ -113,8 +113,8 @@ REFRESH MATERIALIZED LAKE VIEW bronze.orders
 --> bronze.orders is a table, not a materialized lake view.
 
 CREATE MATERIALIZED LAKE VIEW v AS SELECT * FROM bronze.orders VERSION AS OF 1
---> error MLV_UNSUPPORTED at «bronze.orders VERSION AS OF 1»
---> mlv does not support time travel (VERSION AS OF and TIMESTAMP AS OF).
+--> error MLV_TIME_TRAVEL_NOT_ALLOWED at «bronze.orders VERSION AS OF 1»
+--> A materialized lake view follows its sources, so its query cannot pin one to a version or a time.
 
 CREATE TEMP VIEW scratch AS SELECT 1 AS a; CREATE MATERIALIZED LAKE VIEW v AS SELECT * FROM scratch
 --> Created temporary view scratch
@@ -168,4 +168,4 @@ SELECT view, rows, rows_dropped FROM sys.views ORDER BY view
 
 DROP MATERIALIZED LAKE VIEW silver.choosy; DROP MATERIALIZED LAKE VIEW IF EXISTS silver.choosy
 --> Dropped materialized lake view silver.choosy
---> There is no silver.choosy
+--> silver.choosy does not exist

@@ -125,7 +125,6 @@ REFRESH MATERIALIZED LAKE VIEW east
 --> Refreshed 0 of 1 view
 --> error TABLE_OR_VIEW_NOT_FOUND at «REFRESH MATERIALIZED LAKE VIEW east»
 --> dbo.east failed: There is no table or view dbo.b. (At `b` in the definition.)
---> Did you mean dbo.a?
 
 ALTER MATERIALIZED LAKE VIEW gold.above RENAME TO dbo.b
 --> error MLV_CYCLE at «dbo.b»

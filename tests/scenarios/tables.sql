@@ -189,7 +189,7 @@ DROP SCHEMA shop
 --> Add CASCADE to drop them too.
 
 DROP TABLE IF EXISTS nothing; DROP SCHEMA shop CASCADE; SHOW SCHEMAS; SELECT current_schema() AS now
---> There is no nothing
+--> nothing does not exist
 --> Dropped schema shop
 --> namespace: string
 --> dbo
