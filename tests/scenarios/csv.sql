@@ -27,6 +27,14 @@ SELECT id, amount, note FROM t WHERE id = 4
 --> id: int | amount: decimal(8,2) | note: string
 --> 4 | 1234.50 | NULL
 
+--! put Files/report.csv "id, note, amount\n20, typed by hand, \"(1,234.50)\"\n21, b, −2\n22, c, 3.5-\n"
+COPY INTO t FROM 'Files/report.csv' FILEFORMAT = CSV FORMAT_OPTIONS ('header' = 'true');
+SELECT id, note, amount FROM t WHERE id >= 20 ORDER BY id
+
+-- A thousand, or one and a bit?
+--! put Files/comma.csv "id;amount\n23;1,234\n"
+COPY INTO t FROM 'Files/comma.csv' FILEFORMAT = CSV FORMAT_OPTIONS ('header' = 'true')
+
 -- A spreadsheet's serial number is not a year.
 --! put Files/serial.csv "id,day\n5,45123\n"
 COPY INTO t FROM 'Files/serial.csv' FILEFORMAT = CSV FORMAT_OPTIONS ('header' = 'true')

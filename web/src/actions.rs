@@ -103,7 +103,7 @@ impl State {
             Event::RunStarted { views, .. } => views.into_iter().for_each(|view| mark(view, Live::Waiting)),
             Event::ViewStarted { view } => mark(view, Live::Running(0)),
             Event::Progress { target, rows } => mark(target, Live::Running(rows)),
-            Event::ViewFinished(report) => mark(report.view.clone(), Live::Finished(report.into())),
+            Event::ViewFinished(report) => mark(report.view.clone(), Live::Finished(report)),
             _ => {}
         }
     }

@@ -109,7 +109,7 @@ pub enum Event {
         target: String,
         rows: u64,
     },
-    ViewFinished(ViewRun),
+    ViewFinished(Box<ViewRun>),
     RunFinished {
         run_id: String,
         status: Status,

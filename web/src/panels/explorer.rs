@@ -37,8 +37,9 @@ pub fn Explorer() -> impl IntoView {
 }
 
 fn schema(schema: SchemaEntry, expanded: RwSignal<HashSet<String>>) -> impl IntoView {
+    let is_open = !schema.tables.is_empty();
     view! {
-        <details open=!schema.tables.is_empty()>
+        <details open=is_open>
             <summary>{schema.name}</summary>
             <ul>{schema.tables.into_iter().map(|entry| table(entry, expanded)).collect_view()}</ul>
         </details>

@@ -53,7 +53,8 @@ pub(super) struct CsvOptions {
     pub skip_rows: Option<usize>,
     pub null_value: Option<String>,
     pub encoding: Option<&'static Encoding>,
-    pub trim_start: bool,
+    /// `None` trims where the header has a space after each separator.
+    pub trim_start: Option<bool>,
     pub trim_end: bool,
     pub infer_schema: bool,
     pub mode: Mode,
@@ -107,7 +108,7 @@ impl Options {
             ("mergeSchema" | "multiLine", _) => drop(flag(option)?),
             ("header", Some(csv)) => csv.header = flag(option)?,
             ("inferSchema", Some(csv)) => csv.infer_schema = flag(option)?,
-            ("ignoreLeadingWhiteSpace", Some(csv)) => csv.trim_start = flag(option)?,
+            ("ignoreLeadingWhiteSpace", Some(csv)) => csv.trim_start = Some(flag(option)?),
             ("ignoreTrailingWhiteSpace", Some(csv)) => csv.trim_end = flag(option)?,
             ("sep" | "delimiter", _) if value.is_empty() || value.contains(['\r', '\n']) => {
                 return Err(invalid(option, "some text on one line"));

@@ -40,7 +40,7 @@ struct Opened {
 #[derive(Debug)]
 enum Contents {
     Parquet(ParquetFile),
-    Csv(CsvFile),
+    Csv(Box<CsvFile>),
 }
 
 /// A column of the files, before its type is settled.
@@ -167,7 +167,7 @@ async fn open_file(
         {
             return Err(Error::unsupported("compressed CSV").within(&meta.location).with_help("Unpack it first."));
         }
-        Some(csv) => CsvFile::open(store, meta.clone(), csv, expected).await?.map(Contents::Csv),
+        Some(csv) => CsvFile::open(store, meta.clone(), csv, expected).await?.map(|csv| Contents::Csv(csv.into())),
         None => Some(Contents::Parquet(ParquetFile::open(store, meta.location.clone(), meta.size).await?)),
     };
     Ok(contents.map(|contents| (file, contents)))

@@ -135,6 +135,22 @@ impl TextRules {
     }
 }
 
+/// A number as a report prints it, such as `(1,234.50)`, where that has one reading. `1,234` has two.
+fn respelt_number(text: &str, has_locale: bool) -> Option<String> {
+    let text = text.trim();
+    let bracketed = text.strip_prefix('(').and_then(|inner| inner.strip_suffix(')'));
+    let negative = bracketed.or(text.strip_prefix(['-', '−'])).or(text.strip_suffix('-'));
+    let (sign, digits) = negative.map_or(("", text), |digits| ("-", digits));
+    if has_locale {
+        return Some([sign, digits].concat());
+    }
+    let (whole, fraction) = digits.split_at(digits.find('.').unwrap_or(digits.len()));
+    let groups: Vec<&str> = whole.split(',').collect();
+    let is_grouped = (1..=3).contains(&groups[0].len()) && groups[1..].iter().all(|group| group.len() == 3);
+    let is_clear = groups.len() == 1 || (is_grouped && (groups.len() > 2 || !fraction.is_empty()));
+    is_clear.then(|| [sign, &groups.concat(), fraction].concat())
+}
+
 /// A cast also takes a bare year, so it would read a spreadsheet's serial 45123 as one.
 fn is_iso_date(text: &str) -> bool {
     let (date, time) = text.split_once([' ', 'T']).unwrap_or((text, "0"));
@@ -169,7 +185,12 @@ impl ColumnReader {
             ));
         }
         let mut values = rules.read(texts, ty)?;
-        if !ty.is_datetime() || rules.has_format(ty) || unread_rows(texts, &values).next().is_none() {
+        if unread_rows(texts, &values).next().is_none() {
+            return Ok(values);
+        } else if ty.is_numeric() {
+            let respelt = texts.iter().map(|text| respelt_number(text?, rules.decimal_mark.is_some())).collect();
+            return either(&values, &rules.read(&respelt, ty)?);
+        } else if !ty.is_datetime() || rules.has_format(ty) {
             return Ok(values);
         }
         let unread = |values: &ArrayRef| nullif(texts, &is_not_null(values)?);

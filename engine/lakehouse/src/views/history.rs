@@ -84,7 +84,7 @@ impl Recorder {
     }
 
     pub fn add(&mut self, job: &Job, report: ViewRun) {
-        job.emit(Event::ViewFinished(report.clone()));
+        job.emit(Event::ViewFinished(report.clone().into()));
         self.run.views.push(report);
     }
 

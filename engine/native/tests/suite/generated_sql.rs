@@ -16,6 +16,8 @@ fn long_statements_run(client: &mut dyn Client) {
     assert_eq!(client.value(&format!("SELECT count(*) FROM t WHERE {terms}")), "5000");
     let pairs = joined(5000, " OR ", |n| format!("(id > {n} AND id % 7 = 9 - {n})"));
     assert_eq!(client.value(&format!("SELECT count(*) FROM t WHERE id < 70 AND ({pairs})")), "63");
+    let exclusions = joined(5000, " AND ", |n| format!("id % 10000 <> {n}"));
+    assert_eq!(client.value(&format!("SELECT count(*) FROM t WHERE {exclusions}")), "10000");
     let columns = joined(1000, ", ", |n| format!("id + {n} AS c{n}"));
     client.rows(&format!("CREATE MATERIALIZED LAKE VIEW wide AS SELECT {columns} FROM t WHERE id < 10"));
     assert_eq!(client.rows("SELECT * FROM wide ORDER BY c0")[9][999].as_deref(), Some("1008"));

@@ -3,11 +3,11 @@
 use crate::ast::Comparison;
 use crate::error::bail;
 use crate::kernel::Args;
-use crate::typed::{Site, Typed, balanced};
+use crate::typed::{Site, Typed};
 use crate::{Result, Type, coercion};
 use arrow::array::ArrayRef;
 use arrow::row::{RowConverter, Rows, SortField};
-use datafusion::logical_expr::{Expr, Operator, binary_expr, lit};
+use datafusion::logical_expr::{Expr, Operator, binary_expr};
 
 impl Site {
     pub fn compare(&self, comparison: Comparison, left: Typed, right: Typed) -> Result<Expr> {
@@ -63,7 +63,7 @@ impl Site {
             return Ok(value.expr.in_list(list.into_iter().map(|item| item.expr).collect(), false));
         }
         let tests = list.into_iter().map(|item| self.compare(Comparison::Equal, value.copied()?, item));
-        Ok(balanced(tests.collect::<Result<_>>()?, Expr::or).unwrap_or(lit(false)))
+        Ok(self.any_of(tests.collect::<Result<_>>()?))
     }
 }
 

@@ -275,7 +275,7 @@ fn zip_maps(c: &mut Call) -> Result<Typed> {
     };
     let values = [c.ty(0).element().clone(), c.ty(1).element().clone()];
     (0..2).try_for_each(|side| c.cast_arg(side, &Type::map(key.clone(), values[side].clone())))?;
-    let lambda = bind(c, 0, &[&[key.clone()], &values[..]].concat(), 3, None)?;
+    let lambda = bind(c, 0, &[std::slice::from_ref(&key), &values[..]].concat(), 3, None)?;
     finish(c, Type::map(key, lambda.result.clone()), vec![lambda], |args, lambdas| {
         let sides = [args.array(0).as_map().keys(), args.array(1).as_map().keys()];
         let (encoded, mut keys, mut lengths) =

@@ -25,6 +25,7 @@ mod interval;
 mod java_regex;
 mod json;
 mod json_convert;
+mod logic;
 mod map;
 mod math;
 mod misc;

@@ -51,9 +51,9 @@ impl Parser<'_> {
         if !self.at("(") || !self.starts_query(1) {
             return false;
         }
-        let mut opening = (0..).take_while(|ahead| self.looks_at(*ahead, "(")).count();
-        let mut depth = opening;
-        for ahead in opening..self.tokens.len() - self.position {
+        let brackets = (0..).take_while(|ahead| self.looks_at(*ahead, "(")).count();
+        let (mut opening, mut depth) = (brackets, brackets);
+        for ahead in brackets..self.tokens.len() - self.position {
             if opening == 1 {
                 break;
             }
@@ -154,7 +154,7 @@ impl Parser<'_> {
     }
 
     fn select(&mut self) -> Result<Select> {
-        let mut select = Select { from: self.after("FROM", Self::from_clause)?, ..Select::default() };
+        let mut select = Select { from: self.after("FROM", Self::table_list)?, ..Select::default() };
         if !self.eat("SELECT") {
             return Err(self.expected("a query, such as SELECT"));
         }
@@ -166,7 +166,7 @@ impl Parser<'_> {
         select.distinct = !self.looks_at(1, ",") && self.choose(&[("DISTINCT", true), ("ALL", false)]) == Some(true);
         select.items = self.list(Self::select_item)?;
         if select.from.is_none() {
-            select.from = self.after("FROM", Self::from_clause)?;
+            select.from = self.after("FROM", Self::table_list)?;
         }
         self.lateral_views(&mut select.from)?;
         select.filter = self.after("WHERE", Self::expression)?;

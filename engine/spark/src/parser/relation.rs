@@ -47,7 +47,7 @@ const JOIN_KINDS: &[(&str, JoinKind)] = &[
 
 impl Parser<'_> {
     /// In Spark a comma is a join like any other, so `a, b JOIN c ON a.x = c.x` works.
-    pub(super) fn from_clause(&mut self) -> Result<Relation> {
+    pub(super) fn table_list(&mut self) -> Result<Relation> {
         self.eat("LATERAL");
         let mut relation = Relation { first: self.table_factor()?, steps: Vec::new() };
         while let Some(step) = self.relation_step()? {
@@ -146,7 +146,7 @@ impl Parser<'_> {
         let kind = if self.at_bracketed_query() {
             TableKind::Query(Box::new(self.bracketed(Self::query)?))
         } else if self.at("(") {
-            TableKind::Nested(Box::new(self.nested(|parser| parser.bracketed(Self::from_clause))?))
+            TableKind::Nested(Box::new(self.nested(|parser| parser.bracketed(Self::table_list))?))
         } else if self.eat("VALUES") {
             TableKind::Values(self.list(Self::expression)?)
         } else if self.at_identifier(0) && self.looks_at(1, "(") && !self.at("IDENTIFIER") {

@@ -4,10 +4,10 @@ use super::plan::ColumnId;
 use crate::ast::{self, BinaryOp, Comparison, ExprKind, Literal};
 use crate::error::bail;
 use crate::kernel::Args;
-use crate::typed::{Compiled, Site, Typed, balanced};
+use crate::typed::{Compiled, Site, Typed};
 use crate::values::cast::Mode;
 use crate::{Result, Type};
-use datafusion::logical_expr::{Expr, lit};
+use datafusion::logical_expr::Expr;
 
 /// A longer run of operators becomes one kernel, rather than a tree as deep as it is long.
 const MAX_NESTED_OPERATORS: usize = 8;
@@ -57,8 +57,8 @@ impl Block<'_, '_> {
             ExprKind::Compare(comparison, left, right) => {
                 site.compare(*comparison, self.expr(left)?, self.expr(right)?)
             }
-            ExprKind::And(terms) => self.connective("AND", terms, Expr::and),
-            ExprKind::Or(terms) => self.connective("OR", terms, Expr::or),
+            ExprKind::And(terms) => Ok(site.all_of(self.conditions("AND", terms)?)),
+            ExprKind::Or(terms) => Ok(site.any_of(self.conditions("OR", terms)?)),
             ExprKind::Not(inner) => match &inner.kind {
                 ExprKind::InQuery(value, query) => self.in_subquery(site, value, query, true),
                 _ => Ok(!self.condition("NOT", inner)?),
@@ -78,9 +78,8 @@ impl Block<'_, '_> {
         }
     }
 
-    fn connective(&mut self, word: &str, terms: &[ast::Expr], join: fn(Expr, Expr) -> Expr) -> Result<Expr> {
-        let terms = terms.iter().map(|term| self.condition(word, term)).collect::<Result<_>>()?;
-        Ok(balanced(terms, join).unwrap_or(lit(true)))
+    fn conditions(&mut self, word: &str, terms: &[ast::Expr]) -> Result<Vec<Expr>> {
+        terms.iter().map(|term| self.condition(word, term)).collect()
     }
 
     fn cast(&mut self, site: &Site, value: &ast::Expr, to: &Type, is_try: bool) -> Result<Typed> {

@@ -110,7 +110,10 @@ impl Block<'_, '_> {
                     }
                     "grouping__id" => return self.grouping_bits(&[]),
                     _ => {
-                        return Err(unresolved(&[&self.input[..], &self.aliases, &self.resolver.outer].concat(), parts));
+                        return Err(unresolved(
+                            &[&self.input[..], &self.aliases, &self.resolver.outer].concat(),
+                            parts,
+                        ));
                     }
                 },
             },

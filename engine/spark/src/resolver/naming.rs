@@ -74,7 +74,7 @@ impl Namer<'_> {
     }
 
     /// `((a op b) op c)`, without copying the text at each step.
-    fn from_the_left<'e>(
+    fn left_nested<'e>(
         &mut self,
         first: &Expr,
         rest: impl DoubleEndedIterator<Item = (&'static str, &'e Expr)> + Clone,
@@ -104,7 +104,7 @@ impl Namer<'_> {
                 format!("({} {})", if *op == UnaryOp::Minus { "-" } else { "+" }, self.text(value))
             }
             ExprKind::Chain(first, rest) => {
-                self.from_the_left(first, rest.iter().map(|(op, right)| (BinaryOp::symbol(*op), right)))
+                self.left_nested(first, rest.iter().map(|(op, right)| (BinaryOp::symbol(*op), right)))
             }
             ExprKind::Compare(comparison, left, right) => {
                 format!("({} {} {})", self.text(left), comparison.symbol(), self.text(right))

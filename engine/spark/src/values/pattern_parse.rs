@@ -94,7 +94,7 @@ fn is_numeric(letter: char, count: usize) -> bool {
 }
 
 /// The position of the name that the text starts with, and the rest of the text.
-fn one_of<'a>(text: &'a str, names: impl IntoIterator<Item = &'static str>) -> Option<(usize, &'a str)> {
+fn one_of(text: &str, names: impl IntoIterator<Item = &'static str>) -> Option<(usize, &str)> {
     names.into_iter().enumerate().find_map(|(at, name)| {
         let (head, rest) = text.split_at_checked(name.len())?;
         head.eq_ignore_ascii_case(name).then_some((at, rest))

@@ -15,6 +15,8 @@ pub(super) struct Layout {
     pub names: Vec<String>,
     /// In bytes of decoded text.
     pub body_start: usize,
+    /// The header has a space after each separator, as people type it.
+    pub is_spaced: bool,
     pub note: Option<String>,
 }
 
@@ -159,6 +161,13 @@ impl Reading {
                 name.push('_');
             }
         }
-        Layout { dialect: self.dialect.clone(), names, body_start: if is_header { *end } else { start }, note: None }
+        let is_spaced = is_header && width > 1 && record.cells().take(width).skip(1).all(|name| name.starts_with(' '));
+        Layout {
+            dialect: self.dialect.clone(),
+            names,
+            is_spaced,
+            body_start: if is_header { *end } else { start },
+            note: None,
+        }
     }
 }

@@ -220,7 +220,7 @@ impl RowReader {
 
     fn cell<'r>(&self, record: &'r Record, at: usize) -> Option<&'r str> {
         let (options, mut text) = (&self.file.options, record.get(at)?);
-        text = if options.trim_start { text.trim_start() } else { text };
+        text = if options.trim_start.unwrap_or(self.file.layout.is_spaced) { text.trim_start() } else { text };
         text = if options.trim_end { text.trim_end() } else { text };
         (!text.is_empty() && Some(text) != options.null_value.as_deref()).then_some(text)
     }

@@ -81,8 +81,8 @@ impl Dialect {
         record.text.clear();
         record.ends.clear();
         let (bytes, separator) = (text.as_bytes(), self.separator.as_bytes());
-        let first_line = |problem| match line_length(text, is_complete) {
-            Some(length) if problem == "" => Scan::Whole(length),
+        let first_line = |problem: &'static str| match line_length(text, is_complete) {
+            Some(length) if problem.is_empty() => Scan::Whole(length),
             Some(length) => Scan::Broken(length, problem),
             None => Scan::Unfinished,
         };
