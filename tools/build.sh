@@ -1,11 +1,16 @@
 # Builds dist/.
 
-# The tests are built with it, so that DataFusion is compiled once, with one set of features.
+# With the tests, whose dependencies would otherwise change features and compile DataFusion again.
 build_command() {
   step "Building the mlv command"
-  cargo build --locked --release --bins --tests
+  cargo build --locked --release --bins --test suite
   mkdir -p dist/bin
   install "$CARGO_TARGET_DIR/release/mlv" dist/bin/mlv
+}
+
+build_tests() {
+  step "Building the tests"
+  cargo build --locked --profile "$TEST_PROFILE" --bins --tests
 }
 
 bind() {

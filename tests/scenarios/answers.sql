@@ -35,3 +35,20 @@ SELECT hex(aes_encrypt('lake', '0123456789abcdef', 'ECB')) AS ecb,
        try_aes_decrypt(x'00', '0123456789abcdef', 'CBC') AS broken
 --> ecb: string | gcm: string | broken: binary
 --> 8953EBB116A687528E03FD0BA140DE4F | lake | NULL
+
+SET quoted = 'north'; SELECT ${quoted} AS q; SET spark.sql.variable.substitute = false; SELECT '${quoted}' AS q
+--> Set quoted
+--> q: string
+--> north
+--> Set spark.sql.variable.substitute
+--> q: string
+--> ${quoted}
+
+-- What a CHAR column is compared with is padded as it is.
+CREATE TABLE c (code CHAR(3), wide CHAR(5), plain STRING); INSERT INTO c VALUES ('a', 'a', 'a');
+SELECT code = 'a' AS short, code = 'a    ' AS long, code IN ('b', 'a') AS listed, code = wide AS kin, code = plain AS other
+FROM (SELECT * FROM c)
+--> Created table dbo.c
+--> Inserted 1 row into dbo.c
+--> short: boolean | long: boolean | listed: boolean | kin: boolean | other: boolean
+--> true | true | true | true | false

@@ -30,10 +30,21 @@ SELECT id, amount, note FROM t WHERE id = 4
 --! put Files/report.csv "id, note, amount\n20, typed by hand, \"(1,234.50)\"\n21, b, −2\n22, c, 3.5-\n"
 COPY INTO t FROM 'Files/report.csv' FILEFORMAT = CSV FORMAT_OPTIONS ('header' = 'true');
 SELECT id, note, amount FROM t WHERE id >= 20 ORDER BY id
+--> notice: The files have no `day`, `seen`, so the new rows are NULL there.
+--> num_affected_rows: bigint | num_inserted_rows: bigint | num_skipped_corrupt_files: bigint
+--> 3 | 3 | 0
+--> Loaded 3 rows from 1 file into dbo.t
+--> id: int | note: string | amount: decimal(8,2)
+--> 20 | typed by hand | -1234.50
+--> 21 | b | -2.00
+--> 22 | c | -3.50
 
 -- A thousand, or one and a bit?
 --! put Files/comma.csv "id;amount\n23;1,234\n"
 COPY INTO t FROM 'Files/comma.csv' FILEFORMAT = CSV FORMAT_OPTIONS ('header' = 'true')
+--> error MALFORMED_RECORD_IN_PARSING at «'Files/comma.csv'»
+--> Files/comma.csv, line 2, column `amount`: '1,234' cannot be read as DECIMAL(8,2).
+--> For 1.234,5 or 1,234.5 set 'locale' in FORMAT_OPTIONS; for a word that means NULL, 'nullValue'. 'mode' = 'PERMISSIVE' loads such rows with NULLs, and 'DROPMALFORMED' leaves them out.
 
 -- A spreadsheet's serial number is not a year.
 --! put Files/serial.csv "id,day\n5,45123\n"

@@ -39,6 +39,16 @@ CREATE VIEW s.outer_view AS SELECT * FROM s.evens; CREATE OR REPLACE VIEW s.even
 --> error MLV_CYCLE at «s.evens»
 --> s.evens would depend on itself: s.evens reads s.outer_view reads s.evens.
 
+-- A temporary view hides a table from this session, but not from a stored view.
+USE s; CREATE TEMP VIEW t AS SELECT 99L AS id; SELECT id FROM t UNION ALL SELECT n FROM evens ORDER BY 1; USE dbo
+--> Using schema s
+--> Created temporary view t
+--> id: bigint
+--> 0
+--> 2
+--> 99
+--> Using schema dbo
+
 INSERT INTO s.evens VALUES (1)
 --> error EXPECT_TABLE_NOT_VIEW at «s.evens»
 --> s.evens is a view, so it holds no rows of its own.

@@ -28,7 +28,7 @@ SHOW CREATE MATERIALIZED LAKE VIEW tokyo
 SET spark.sql.ansi.enabled = true
 --> error MLV_UNSUPPORTED at «SET spark.sql.ansi.enabled»
 --> mlv does not support spark.sql.ansi.enabled = true.
---> It gives Spark's answers with this set to false.
+--> It takes only `false` for this setting.
 
 SET spark.sql.session.timeZone = Mars/Olympus
 --> error INVALID_CONF_VALUE.TIME_ZONE at «SET spark.sql.session.timeZone»

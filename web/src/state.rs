@@ -48,7 +48,7 @@ pub struct Report {
     pub notices: Vec<String>,
     pub error: Option<Diagnostic>,
     /// Files, each with SQL that would load it.
-    pub offers: Vec<(String, String)>,
+    pub offers: Vec<(String, Option<String>)>,
 }
 
 impl Report {

@@ -59,8 +59,8 @@ async fn add(state: State, file: &File, report: &mut Report) -> Result<(), Diagn
     Ok(())
 }
 
-/// The path, with SQL that loads it into a new table.
-pub fn offer(catalog: &Catalog, path: &str) -> (String, String) {
+/// The path, with SQL that loads it into a new table if it is of a kind that mlv loads.
+pub fn offer(catalog: &Catalog, path: &str) -> (String, Option<String>) {
     let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
     let (stem, suffix) = name.rsplit_once('.').unwrap_or((&name, ""));
     let words: Vec<&str> =
@@ -71,16 +71,15 @@ pub fn offer(catalog: &Catalog, path: &str) -> (String, String) {
     let table = first_free(|number| format!("bronze.{prefix}{}{number}", words.join("_")), is_free);
     let format = match suffix {
         "csv" | "tsv" | "txt" | "" => "CSV\nFORMAT_OPTIONS ('header' = 'true', 'inferSchema' = 'true')",
-        "json" | "jsonl" | "ndjson" => "JSON",
-        "xlsx" | "xls" => "EXCEL",
-        _ => "PARQUET",
+        "parquet" => "PARQUET",
+        _ => return (path.to_owned(), None),
     };
     let source = path.replace('\\', "\\\\").replace('\'', "\\'");
     let sql = format!(
         "CREATE SCHEMA IF NOT EXISTS bronze;\nCREATE TABLE IF NOT EXISTS {table};\nCOPY INTO {table} FROM '{source}'\nFILEFORMAT = {format}\n\
          COPY_OPTIONS ('mergeSchema' = 'true');\nSELECT * FROM {table} LIMIT 1000;"
     );
-    (path.to_owned(), sql)
+    (path.to_owned(), Some(sql))
 }
 
 fn first_free(name: impl Fn(&str) -> String, is_free: impl Fn(&String) -> bool) -> String {

@@ -7,6 +7,7 @@
 mod actions;
 mod checkpoint;
 mod conform;
+mod dictionary;
 mod encoding;
 mod error;
 mod log;

@@ -10,7 +10,7 @@ use futures::{FutureExt, StreamExt, TryStreamExt};
 use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt};
 use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions};
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader};
 use parquet::arrow::async_reader::AsyncFileReader;
 use parquet::arrow::{ParquetRecordBatchStreamBuilder, ProjectionMask, parquet_to_arrow_schema};
 use parquet::basic::Type as PhysicalType;
@@ -21,6 +21,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 const BATCH_ROWS: usize = 8192;
+/// The next is fetched while one is decoded.
+const ROW_GROUPS_IN_HAND: usize = 2;
 const FOOTER_GUESS_BYTES: usize = 64 * 1024;
 
 #[derive(Debug, Clone)]
@@ -59,14 +61,24 @@ impl ParquetFile {
 
     /// Batches hold the chosen top-level columns in the file's order.
     pub fn read(&self, columns: &[usize], row_groups: Vec<usize>) -> Result<BoxStream<'static, Result<RecordBatch>>> {
-        let in_file = Error::in_file(&self.ranges.path);
-        let stream = ParquetRecordBatchStreamBuilder::new_with_metadata(self.ranges.clone(), self.footer.clone())
-            .with_projection(ProjectionMask::roots(self.footer.parquet_schema(), columns.iter().copied()))
-            .with_row_groups(row_groups)
+        let mask = ProjectionMask::roots(self.footer.parquet_schema(), columns.iter().copied());
+        let this = self.clone();
+        let fetches = futures::stream::iter(row_groups).map(move |group| this.clone().fetch(mask.clone(), group));
+        let batches = fetches
+            .buffered(ROW_GROUPS_IN_HAND)
+            .map_ok(|reader| futures::stream::iter(reader.into_iter().flatten()).err_into());
+        Ok(batches.try_flatten().map_err(Error::in_file(&self.ranges.path)).boxed())
+    }
+
+    async fn fetch(self, mask: ProjectionMask, group: usize) -> Result<Option<ParquetRecordBatchReader>, ParquetError> {
+        let builder = ParquetRecordBatchStreamBuilder::new_with_metadata(self.ranges, self.footer);
+        builder
+            .with_projection(mask)
+            .with_row_groups(vec![group])
             .with_batch_size(BATCH_ROWS)
-            .build()
-            .map_err(&in_file)?;
-        Ok(stream.map_err(in_file).boxed())
+            .build()?
+            .next_row_group()
+            .await
     }
 
     /// What the footer knows of a top-level column in each row group, if it is stored as `data_type`.

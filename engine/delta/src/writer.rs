@@ -3,7 +3,7 @@
 use crate::actions::PartitionValues;
 use crate::conform::reshape;
 use crate::schema::{DataType, Field};
-use crate::{Add, Error, Metadata, Result, Schema, Table, encoding, partition, stats};
+use crate::{Add, Error, Metadata, Result, Schema, Table, dictionary, encoding, partition, stats};
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array};
 use arrow::buffer::NullBuffer;
 use arrow::compute::take_record_batch;
@@ -218,7 +218,7 @@ impl OpenFile {
             }
         };
         let encoder = self.encoder.insert(encoder);
-        self.waiting.drain(..).try_for_each(|rows| encoder.write(&rows))?;
+        self.waiting.drain(..).try_for_each(|rows| encoder.write(&dictionary::with_dictionaries(&rows)?))?;
         Ok(encoder)
     }
 }

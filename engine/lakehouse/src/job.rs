@@ -20,7 +20,8 @@ pub(crate) struct Session {
 
 impl Default for Session {
     fn default() -> Self {
-        let context = Context { schema: DEFAULT_SCHEMA.into(), settings: Settings::default() };
+        let context =
+            Context { schema: DEFAULT_SCHEMA.into(), settings: Settings::default(), sees_temporary_views: true };
         Self { context, temporary_views: BTreeMap::new() }
     }
 }

@@ -4,7 +4,7 @@ use crate::catalog::{Object, PlainView, TableName};
 use crate::error::{Error, Result, bail};
 use crate::job::Job;
 use crate::scan::DeltaScan;
-use crate::{system, views};
+use crate::{statements, system, views};
 use mlv_delta::Snapshot;
 use mlv_spark::ast::{ParsedQuery, Reference};
 use mlv_spark::{Catalog, Context, Plan, Resolver, Source, ViewSource, memory_table, parse_name};
@@ -21,13 +21,6 @@ pub(crate) struct Version {
     pub version: u64,
 }
 
-/// Whether the query is one that outlives the session, and so cannot use temporary views.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Lifetime {
-    Session,
-    Stored,
-}
-
 /// A failure is kept until the resolver asks, which then says where it is.
 #[derive(Default)]
 pub(crate) struct Sources {
@@ -38,34 +31,34 @@ pub(crate) struct Sources {
     pub has_unversioned: bool,
 }
 
-/// The reference, and the schema that it is read from.
-type Key = (String, String);
+/// The reference, the schema that it is read from, and whether it may be a temporary view.
+type Key = (String, String, bool);
 
-fn key(reference: &Reference, schema: &str) -> Key {
+fn key(reference: &Reference, context: &Context) -> Key {
     let text = match reference {
         Reference::Table(name) => name.to_string(),
         Reference::Function { name, argument } => format!("{name}({argument})"),
     };
-    (text, schema.to_owned())
+    (text, context.schema.clone(), context.sees_temporary_views)
 }
 
 impl Catalog for Sources {
-    fn lookup(&self, reference: &Reference, schema: &str) -> mlv_spark::Result<Option<Source>> {
-        Ok(self.fetched.get(&key(reference, schema)).cloned().unwrap_or(Ok(None))?)
+    fn lookup(&self, reference: &Reference, context: &Context) -> mlv_spark::Result<Option<Source>> {
+        Ok(self.fetched.get(&key(reference, context)).cloned().unwrap_or(Ok(None))?)
     }
 }
 
 impl Sources {
-    pub async fn fetch(job: &Job, query: &ParsedQuery, context: &Context, lifetime: Lifetime) -> Self {
+    pub async fn fetch(job: &Job, query: &ParsedQuery, context: &Context) -> Self {
         let mut sources = Self::default();
-        let mut pending = vec![(query.tables.clone(), context.clone(), lifetime)];
-        while let Some((references, context, lifetime)) = pending.pop() {
+        let mut pending = vec![(query.tables.clone(), context.clone())];
+        while let Some((references, context)) = pending.pop() {
             for reference in references {
-                let key = key(&reference, &context.schema);
+                let key = key(&reference, &context);
                 if sources.fetched.contains_key(&key) {
                     continue;
                 }
-                let found = sources.find(job, &reference, &context, lifetime, &mut pending).await;
+                let found = sources.find(job, &reference, &context, &mut pending).await;
                 // The same name may stand in several places, and the resolver knows which it is at.
                 sources
                     .fetched
@@ -84,7 +77,6 @@ impl Sources {
         job: &Job,
         reference: &Reference,
         context: &Context,
-        lifetime: Lifetime,
         pending: &mut Pending,
     ) -> Result<Option<Source>> {
         let name = match reference {
@@ -96,13 +88,20 @@ impl Sources {
                 return Ok(Some(Source::Table {
                     name: vec![DROPPED_ROWS.into()],
                     provider: views::dropped::provider(job, &view).await?,
+                    char_lengths: Vec::new(),
                 }));
             }
             Reference::Function { .. } => return Ok(None),
         };
+        if let [format, path] = &name.parts[..]
+            && path.contains('/')
+        {
+            let error = Error::unsupported(format_args!("reading files in place with {format}.`path`"));
+            return Err(error.with_help("Load them with COPY INTO, or put a Delta table's folder under Tables/."));
+        }
         let temporary = job.temporary_view(name);
-        if let Some(view) = temporary.as_ref().filter(|_| lifetime == Lifetime::Session) {
-            return view_source(name.parts.clone(), view, lifetime, pending);
+        if let Some(view) = temporary.as_ref().filter(|_| context.sees_temporary_views) {
+            return view_source(name.parts.clone(), view, true, pending);
         }
         let name = TableName::resolve(name, &job.lake.name, context)?;
         let parts = vec![job.lake.name.clone(), name.schema.clone(), name.name.clone()];
@@ -111,12 +110,13 @@ impl Sources {
             return Ok(Some(Source::Table {
                 name: parts,
                 provider: memory_table(system::table(job, &name.name).await?),
+                char_lengths: Vec::new(),
             }));
         }
         match job.pins.require(&name).await? {
             Object::View(view) => {
                 self.versions.insert(name.to_string(), Version { id: view.id.clone(), version: 0 });
-                view_source(parts, &view, Lifetime::Stored, pending)
+                view_source(parts, &view, false, pending)
             }
             Object::Table(snapshot) => {
                 snapshot.check_scannable()?;
@@ -127,7 +127,8 @@ impl Sources {
                     );
                 }
                 self.read(&name, &snapshot);
-                Ok(Some(Source::Table { name: parts, provider: Arc::new(DeltaScan(snapshot)) }))
+                let char_lengths = statements::char_lengths(&snapshot.schema);
+                Ok(Some(Source::Table { name: parts, provider: Arc::new(DeltaScan(snapshot)), char_lengths }))
             }
         }
     }
@@ -137,31 +138,32 @@ impl Sources {
     }
 }
 
-type Pending = Vec<(Vec<Reference>, Context, Lifetime)>;
+type Pending = Vec<(Vec<Reference>, Context)>;
 
 fn view_source(
     name: Vec<String>,
     view: &PlainView,
-    lifetime: Lifetime,
+    is_temporary: bool,
     pending: &mut Pending,
 ) -> Result<Option<Source>> {
-    let (ParsedQuery { query, tables, .. }, context) = (view.query.parse()?, view.query.context()?);
-    pending.push((tables, context.clone(), lifetime));
+    let ParsedQuery { query, tables, .. } = view.query.parse()?;
+    let context = Context { sees_temporary_views: is_temporary, ..view.query.context()? };
+    pending.push((tables, context.clone()));
     Ok(Some(Source::View { name, view: Arc::new(ViewSource { query, columns: view.columns.clone(), context }) }))
 }
 
 impl Job {
     pub async fn plan(&self, query: &ParsedQuery) -> Result<Plan> {
-        let sources = Sources::fetch(self, query, &self.context, Lifetime::Session).await;
+        let sources = Sources::fetch(self, query, &self.context).await;
         Ok(sources.resolver(self, &self.context).plan(&query.query)?)
     }
 
     /// Refuses what would mean something else, or nothing, in another session.
-    pub fn check_storable(&self, query: &ParsedQuery, lifetime: Lifetime) -> Result<()> {
+    pub fn check_storable(&self, query: &ParsedQuery, is_temporary: bool) -> Result<()> {
         if let Some(marker) = query.parameter {
             bail!(marker => "UNSUPPORTED_FEATURE.PARAMETER_MARKER_IN_UNEXPECTED_STATEMENT", "A view's definition cannot hold a parameter.");
         }
-        for reference in query.tables.iter().filter(|_| lifetime == Lifetime::Stored) {
+        for reference in query.tables.iter().filter(|_| !is_temporary) {
             if let Reference::Table(name) = reference
                 && self.temporary_view(name).is_some()
             {

@@ -41,6 +41,7 @@ pub enum Command {
     /// Run SQL given as an argument
     Sql {
         /// One or more statements
+        #[arg(allow_hyphen_values = true, value_parser = sql_text)]
         text: String,
         #[command(flatten)]
         params: Params,
@@ -78,6 +79,15 @@ pub struct Params {
     /// A string for the marker :name
     #[arg(long = "param", value_name = "NAME=VALUE", value_parser = name_and_value)]
     pub values: Vec<(String, String)>,
+}
+
+/// SQL may begin with a `--` comment, but then it has another line.
+fn sql_text(text: &str) -> Result<String, &'static str> {
+    if text.starts_with('-') && !text.contains('\n') {
+        Err("it is neither SQL nor a known option")
+    } else {
+        Ok(text.to_owned())
+    }
 }
 
 fn name_and_value(text: &str) -> Result<(String, String), &'static str> {

@@ -62,6 +62,9 @@ async fn open_and_run(Arguments { lake, format, memory, command }: Arguments) ->
     if lake.to_string_lossy().contains("://") {
         return Err(Failure::Usage("--lake takes a folder, not a URL.".into()));
     }
+    if matches!(command, Command::Refresh { .. }) && !lake.exists() {
+        return Err(Diagnostic::new("PATH_NOT_FOUND", format!("There is no lake at {}.", lake.display())).into());
+    }
     let world = disk::world(&lake, memory.map(|mebibytes| mebibytes.get().saturating_mul(1 << 20)));
     let world = world.map_err(|error| Failure::Usage(format!("Cannot open the lake {}: {error}", lake.display())))?;
     let engine = Arc::new(Engine::open(world).await?);

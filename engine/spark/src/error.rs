@@ -86,8 +86,10 @@ impl From<DataFusionError> for Error {
             return diagnostic.clone().into();
         }
         match error.find_root() {
-            DataFusionError::ResourcesExhausted(detail) => {
-                Self::new("MLV_OUT_OF_MEMORY", format!("The statement needs more memory than the engine has. {detail}"))
+            DataFusionError::ResourcesExhausted(_) => {
+                Self::new("MLV_OUT_OF_MEMORY", "The statement needs more memory than the engine has.").with_help(
+                    "Return fewer rows, or store them with CREATE TABLE ... AS. The mlv command takes --memory.",
+                )
             }
             DataFusionError::NotImplemented(what) => Self::unsupported(format_args!("this query ({what})")),
             other => Self::internal(other.message()),

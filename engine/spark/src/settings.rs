@@ -46,7 +46,7 @@ impl Settings {
             None => &[],
         };
         if !allowed.is_empty() && !allowed.iter().any(|allowed| allowed.eq_ignore_ascii_case(value)) {
-            let help = format!("It gives Spark's answers with this set to {}.", allowed.join(" or "));
+            let help = format!("It takes only `{}` for this setting.", allowed.join("` or `"));
             return Err(Error::unsupported(format_args!("{key} = {value}")).with_help(help));
         }
         if key == TIME_ZONE && Zone::parse(value).is_none() {
@@ -89,6 +89,9 @@ impl Settings {
 
     /// Replaces each `${key}` with that setting, or with nothing, as Spark does before it parses. `None` if there is none.
     pub fn substitute(&self, sql: &str) -> Result<Option<String>> {
+        if self.get("spark.sql.variable.substitute").is_some_and(|value| value.eq_ignore_ascii_case("false")) {
+            return Ok(None);
+        }
         let (mut out, mut rest) = (String::new(), sql);
         while let Some((before, after)) = rest.split_once("${") {
             out += before;

@@ -35,7 +35,7 @@ pub(crate) struct Env {
     pub zone_name: String,
     pub rejects_legacy_dates: bool,
     pub now_micros: i64,
-    pub schema: String,
+    pub context: crate::Context,
     /// Set once something reads the clock or draws a random number.
     pub volatile: Arc<AtomicBool>,
     /// Inside a view: the place of its name in the user's SQL, where errors at run time should point.

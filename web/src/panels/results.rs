@@ -53,10 +53,12 @@ fn ran(sql: String) -> impl IntoView {
     view! { <div class="sql"><pre>{sql.clone()}</pre> {add_to_script(&sql)}</div> }
 }
 
-fn offer((path, sql): (String, String)) -> impl IntoView {
+fn offer((path, sql): (String, Option<String>)) -> impl IntoView {
+    let next_step =
+        if sql.is_some() { "This loads it into a table:" } else { "Only CSV and Parquet files can be loaded." };
     view! {
-        <p class="offer"><b>{path}</b> " is in the lake. This loads it into a table:"</p>
-        <div class="sql"><pre>{sql.clone()}</pre> {sql_button("Load it", sql.clone())} {add_to_script(&sql)}</div>
+        <p class="offer"><b>{path}</b> " is in the lake. " {next_step}</p>
+        {sql.map(|sql| view! { <div class="sql"><pre>{sql.clone()}</pre> {sql_button("Load it", sql.clone())} {add_to_script(&sql)}</div> })}
     }
 }
 

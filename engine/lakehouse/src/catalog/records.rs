@@ -48,7 +48,11 @@ impl StoredQuery {
     }
 
     pub fn context(&self) -> Result<Context> {
-        Ok(Context { schema: self.schema.clone(), settings: Settings::from_pairs(&self.settings)? })
+        Ok(Context {
+            schema: self.schema.clone(),
+            settings: Settings::from_pairs(&self.settings)?,
+            sees_temporary_views: false,
+        })
     }
 }
 

@@ -167,6 +167,9 @@ async fn open_file(
         {
             return Err(Error::unsupported("compressed CSV").within(&meta.location).with_help("Unpack it first."));
         }
+        Some(_) if meta.location.extension() == Some("parquet") => {
+            bail!("FAILED_READ_FILE", "{} is not CSV. Load it with FILEFORMAT = PARQUET.", meta.location)
+        }
         Some(csv) => CsvFile::open(store, meta.clone(), csv, expected).await?.map(|csv| Contents::Csv(csv.into())),
         None => Some(Contents::Parquet(ParquetFile::open(store, meta.location.clone(), meta.size).await?)),
     };

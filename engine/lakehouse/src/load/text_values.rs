@@ -8,6 +8,8 @@ use mlv_spark::{Settings, TextReader, Type};
 use std::borrow::Cow;
 use std::sync::Arc;
 
+pub(super) const AMBIGUOUS_DATE: &str = "MLV_AMBIGUOUS_DATE";
+
 const CLEAR_DATES: &[&str] = &[
     "yyyy/M/d",
     "yyyy.M.d",
@@ -210,7 +212,7 @@ impl ColumnReader {
                     rest.as_string_view().iter().flatten().find(|text| !text.trim().is_empty()).unwrap_or_default();
                 let message =
                     format!("Nothing shows whether dates such as '{example}' put the day or the month first.");
-                return Err(Error::new("MLV_AMBIGUOUS_DATE", message).with_help(self.advice()));
+                return Err(Error::new(AMBIGUOUS_DATE, message).with_help(self.advice()));
             }
         };
         self.date_order = order;

@@ -3,7 +3,7 @@ use super::{Outcome, show};
 use crate::catalog::{Object, PlainView};
 use crate::error::{Error, Result};
 use crate::job::Job;
-use crate::planning::{Lifetime, Sources};
+use crate::planning::Sources;
 use crate::rows::{Listing, text_column};
 use crate::system;
 use itertools::Itertools;
@@ -34,7 +34,7 @@ impl Job {
 
     async fn view_columns(&self, view: &PlainView) -> Result<Vec<Described>> {
         let (query, context) = (view.query.parse()?, view.query.context()?);
-        let sources = Sources::fetch(self, &query, &context, Lifetime::Stored).await;
+        let sources = Sources::fetch(self, &query, &context).await;
         let plan = sources.resolver(self, &context).plan(&query.query).map_err(|error| unplaced(error.into()))?;
         let mut columns = plan.columns().into_iter().map(Described::from).collect_vec();
         columns.iter_mut().zip(&view.columns).for_each(|(column, name)| column.name = name.clone());

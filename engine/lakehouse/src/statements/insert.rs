@@ -3,7 +3,7 @@ use super::{Outcome, counted};
 use crate::catalog::Object;
 use crate::error::{Error, Result, bail};
 use crate::job::Job;
-use crate::planning::{Lifetime, Sources};
+use crate::planning::Sources;
 use crate::write::Target;
 use itertools::Itertools;
 use mlv_api::{ObjectKind, Span};
@@ -45,7 +45,7 @@ pub(super) async fn run(job: &Job, insert: Insert) -> Result<Outcome> {
     if let Some((column, _)) = insert.static_partition.first().filter(|_| insert.overwrite) {
         return Err(Error::unsupported("overwriting one partition").at(column.span));
     }
-    let sources = Sources::fetch(job, &insert.query, &job.context, Lifetime::Session).await;
+    let sources = Sources::fetch(job, &insert.query, &job.context).await;
     let plan = {
         let mut resolver = sources.resolver(job, &job.context);
         let mut plan = resolver.plan(&insert.query.query)?;

@@ -11,7 +11,7 @@ mod tables;
 
 pub(crate) use insert::assignments;
 pub(crate) use show::user_properties;
-pub(crate) use tables::{RESERVED_PREFIX, fields_of, set_columns};
+pub(crate) use tables::{RESERVED_PREFIX, char_lengths, fields_of, set_columns};
 
 use crate::catalog::{Object, TableName, check_new_name};
 use crate::error::{Error, Result};

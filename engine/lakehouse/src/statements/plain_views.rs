@@ -4,7 +4,7 @@ use super::{Claim, Outcome};
 use crate::catalog::{PlainView, StoredQuery};
 use crate::error::{Result, bail};
 use crate::job::Job;
-use crate::planning::{Lifetime, Sources};
+use crate::planning::Sources;
 use crate::views;
 use itertools::Itertools;
 use mlv_api::ObjectKind;
@@ -22,7 +22,7 @@ pub(super) async fn create(job: &Job, create: CreateView) -> Result<Outcome> {
     };
     let query = StoredQuery::new(&create.query, &job.context);
     views::check_acyclic(job, &name, &query).await.map_err(|error| error.at(create.name.span))?;
-    let view = define(job, &create, Lifetime::Stored).await?;
+    let view = define(job, &create).await?;
     let _lease = job.lake.lease_name(&name).await?;
     let is_taken = job.lake.load(&job.pins.new_table(&name).await?.root).await?.is_some();
     if is_taken || (!is_replacing && job.lake.is_promised(&name).await?) {
@@ -46,7 +46,7 @@ async fn create_temporary(job: &Job, create: CreateView) -> Result<Outcome> {
         }
     }
     check_not_recursive(job, &name.to_lowercase(), create.query.tables.clone())?;
-    let view = define(job, &create, Lifetime::Session).await?;
+    let view = define(job, &create).await?;
     job.session.lock().temporary_views.insert(name.to_lowercase(), Arc::new(view));
     Ok(Outcome::done(format!("Created temporary view {written}")))
 }
@@ -68,10 +68,10 @@ fn check_not_recursive(job: &Job, name: &str, mut pending: Vec<Reference>) -> Re
     Ok(())
 }
 
-async fn define(job: &Job, create: &CreateView, lifetime: Lifetime) -> Result<PlainView> {
+async fn define(job: &Job, create: &CreateView) -> Result<PlainView> {
     let (query, span) = (&create.query, create.query.query.span);
-    job.check_storable(query, lifetime)?;
-    let sources = Sources::fetch(job, query, &job.context, lifetime).await;
+    job.check_storable(query, create.temporary)?;
+    let sources = Sources::fetch(job, query, &job.context).await;
     let given = sources.resolver(job, &job.context).plan(&query.query)?.columns();
     let columns = create.columns.iter().map(|column| column.value.clone()).collect_vec();
     if !columns.is_empty() && columns.len() != given.len() {

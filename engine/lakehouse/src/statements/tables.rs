@@ -5,7 +5,7 @@ use crate::catalog::{Object, TableName};
 use crate::error::{Error, Result, bail};
 use crate::job::Job;
 use crate::load;
-use crate::planning::{Lifetime, Sources};
+use crate::planning::Sources;
 use crate::write::Target;
 use mlv_api::ObjectKind;
 use mlv_delta::{Field, Metadata};
@@ -25,7 +25,7 @@ pub(super) async fn create(job: &Job, create: CreateTable) -> Result<Outcome> {
     };
     let (plan, fields) = match &create.query {
         Some(query) => {
-            let sources = Sources::fetch(job, query, &job.context, Lifetime::Session).await;
+            let sources = Sources::fetch(job, query, &job.context).await;
             let plan = sources.resolver(job, &job.context).plan(&query.query)?;
             let fields = fields_of(&plan.columns()).map_err(|error| error.at(query.query.span))?;
             (Some(plan), fields)
@@ -100,6 +100,14 @@ pub(crate) fn set_columns(job: &Job, metadata: &mut Metadata, fields: Vec<Field>
 
 pub(crate) fn fields_of(columns: &[OutputColumn]) -> Result<Vec<Field>> {
     columns.iter().map(|column| Ok(Field::from_arrow(&column.name, &column.ty.to_arrow())?)).collect()
+}
+
+/// The position and length of each `CHAR(n)` column.
+pub(crate) fn char_lengths(schema: &mlv_delta::Schema) -> Vec<(usize, usize)> {
+    let length = |field: &Field| {
+        field.metadata.get(SIZED_STRING)?.as_str()?.strip_prefix("char(")?.strip_suffix(')')?.parse().ok()
+    };
+    schema.fields.iter().enumerate().filter_map(|(at, field)| Some((at, length(field)?))).collect()
 }
 
 fn declared_field(column: &ColumnDefinition) -> Result<Field> {

@@ -5,7 +5,7 @@ use super::definition::{Definition, LakeView, State};
 use super::dropped;
 use crate::error::{Error, Result, bail};
 use crate::job::Job;
-use crate::planning::{Lifetime, Sources, Version};
+use crate::planning::{Sources, Version};
 use crate::write::{Gate, Target};
 use mlv_api::{Diagnostic, Policy, ViewRun};
 use mlv_spark::ast::{Expr, ExprKind, ParsedQuery, SelectItem};
@@ -29,7 +29,7 @@ pub(super) struct Recipe {
 impl Recipe {
     pub async fn new(job: &Job, definition: Definition, query: &ParsedQuery, checks: Vec<Expr>) -> Result<Self> {
         let context = definition.query.context()?;
-        let sources = Sources::fetch(job, query, &context, Lifetime::Stored).await;
+        let sources = Sources::fetch(job, query, &context).await;
         let mut resolver = sources.resolver(job, &context);
         let mut plan = resolver.plan(&query.query)?;
         let columns = plan.columns();

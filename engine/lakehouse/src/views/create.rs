@@ -7,7 +7,6 @@ use super::history::Recorder;
 use crate::catalog::StoredQuery;
 use crate::error::{Result, bail};
 use crate::job::Job;
-use crate::planning::Lifetime;
 use crate::statements::{Claim, Outcome, counted, fields_of};
 use crate::write::Target;
 use itertools::Itertools;
@@ -26,6 +25,12 @@ pub(crate) async fn create(job: &Job, create: CreateLakeView) -> Result<Outcome>
     let recipe = Recipe::new(job, definition, &create.query, checks).await?;
     let fields = fields_of(&recipe.columns).map_err(|error| error.at(create.query.query.span))?;
     let target = Target::define(job, name.clone(), replaced, fields, &create.options).await?;
+    if target.metadata.is_on("delta.appendOnly") {
+        bail!(
+            "DELTA_CANNOT_MODIFY_APPEND_ONLY",
+            "A refresh replaces a view's rows, so a view cannot have delta.appendOnly set."
+        );
+    }
     let (operation, verb) = match target.base {
         Some(_) => ("REPLACE MATERIALIZED LAKE VIEW", "Replaced"),
         None => ("CREATE MATERIALIZED LAKE VIEW", "Created"),
@@ -53,7 +58,7 @@ pub(crate) async fn create(job: &Job, create: CreateLakeView) -> Result<Outcome>
 }
 
 fn definition(job: &Job, create: &CreateLakeView) -> Result<Definition> {
-    job.check_storable(&create.query, Lifetime::Stored)?;
+    job.check_storable(&create.query, false)?;
     if let Some(span) = create.query.time_travel {
         bail!(span => "MLV_TIME_TRAVEL_NOT_ALLOWED", "A materialized lake view follows its sources, so its query cannot pin one to a version or a time.");
     }

@@ -66,10 +66,12 @@ async fn select(job: &Job, scope: &RefreshScope) -> Result<(Graph, String)> {
 
 async fn visit(job: &Job, graph: &Graph, mut waiting: Vec<TableName>, full: bool, recorder: &mut Recorder) {
     let mut finished: HashMap<TableName, Status> = HashMap::new();
+    // Even on one thread, a second view computes while the first waits for storage.
+    let width = job.lake.threads.max(2);
     let mut running = FuturesUnordered::new();
     while !(waiting.is_empty() && running.is_empty()) {
         let ready = waiting.iter().position(|name| graph.parents(name).all(|parent| finished.contains_key(parent)));
-        let (name, report) = match ready.filter(|_| running.len() < job.lake.threads) {
+        let (name, report) = match ready.filter(|_| running.len() < width) {
             Some(at) => {
                 let name = waiting.remove(at);
                 let blocker = graph.parents(&name).find(|parent| finished[*parent] != Status::Completed);

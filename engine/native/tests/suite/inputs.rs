@@ -40,6 +40,16 @@ fn a_file_loads_right_or_names_the_cause(client: &mut dyn Client) {
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
+#[test]
+fn a_date_far_down_a_file_settles_the_order_of_those_above() {
+    let mut client = crate::client::Native::new();
+    client.put("Files/a.csv", format!("day\n{}04/13/2026\n", "03/04/2026\n".repeat(9000)).as_bytes());
+    client.rows(
+        "CREATE TABLE t (day DATE); COPY INTO t FROM 'Files/a.csv' FILEFORMAT = CSV FORMAT_OPTIONS (header = true)",
+    );
+    assert_eq!(client.value("SELECT min(day) FROM t"), "2026-03-04");
+}
+
 /// mlv reads plain CSV and Parquet, and must refuse the rest by name.
 fn needs_another_reader(case: &std::path::Path, sql: &str) -> bool {
     let is_compressed =

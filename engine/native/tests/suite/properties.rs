@@ -55,6 +55,18 @@ fn skipping_files_never_changes_an_answer() {
 }
 
 #[test]
+fn strings_survive_a_table_however_much_they_repeat() {
+    let mut client = Native::new();
+    for distinct in [1, 7, 500, 600, 40_000] {
+        let text = format!("nullif(repeat('é', id % {distinct} % 9) || id % {distinct}, 'ééé3')");
+        client.rows(&format!("CREATE OR REPLACE TABLE t AS SELECT id, {text} AS s FROM range(40000)"));
+        assert_eq!(client.value(&format!("SELECT count_if(s <=> {text}) FROM t")), "40000");
+        let largest = client.value("SELECT max(s) FROM t");
+        assert_ne!(client.value(&format!("SELECT count(*) FROM t WHERE s = '{largest}'")), "0");
+    }
+}
+
+#[test]
 fn any_text_survives_a_csv_file() {
     let (mut client, mut random) = (Native::new(), Rng::with_seed(2));
     let pieces = ["a", "é", "😀", " ", ",", ";", "\t", "|", "\"", "\\", "\n", "\r\n", "#", "0"];

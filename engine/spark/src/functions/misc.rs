@@ -14,7 +14,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
         |c| c.cast(c.arg(0), &crate::parser::parse_schema(c.name)?),
     ),
     def("typeof", "value ANY", "The name of its type", |c| Ok(Typed::string(c.ty(0).to_string()))),
-    def("current_schema current_database", "", "The current schema", |c| Ok(Typed::string(&c.env.schema))),
+    def("current_schema current_database", "", "The current schema", |c| Ok(Typed::string(&c.env.context.schema))),
     def("current_catalog", "", "`spark_catalog`", |_| Ok(Typed::string("spark_catalog"))),
     def("current_user user", "", "`mlv`, as a lake has no accounts", |_| Ok(Typed::string("mlv"))),
     def("version", "", "The Spark version followed, and mlv's own", |_| {

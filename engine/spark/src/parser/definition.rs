@@ -78,6 +78,10 @@ impl Parser<'_> {
     }
 
     fn column_definition(&mut self) -> Result<ColumnDefinition> {
+        if self.at("PRIMARY KEY") || (self.at("CONSTRAINT") && !matches!(self.peek(2), "," | ")")) {
+            let error = Error::unsupported("constraints on a table").with_help("A materialized lake view takes them.");
+            return Err(error.at(self.span()));
+        }
         let name = self.identifier()?;
         let type_name = self.peek(0).to_lowercase().replace("character", "char");
         let sized_string = type_name.ends_with("char").then(|| format!("{type_name}({})", self.peek(2)));

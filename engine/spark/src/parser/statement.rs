@@ -34,6 +34,14 @@ const UNSUPPORTED: &[&str] = &[
     "DESCRIBE HISTORY",
     "DESCRIBE DETAIL",
     "EXPLAIN REFRESH",
+    "EXPLAIN INSERT",
+    "DESCRIBE SCHEMA",
+    "DESCRIBE DATABASE",
+    "SHOW TABLE EXTENDED",
+    "CREATE EXTERNAL TABLE",
+    "CREATE GLOBAL TEMPORARY VIEW",
+    "CREATE OR REPLACE FUNCTION",
+    "CREATE TEMPORARY FUNCTION",
     "CREATE FUNCTION",
     "CREATE SHORTCUT",
     "CREATE SCHEDULE",
@@ -180,8 +188,16 @@ impl Parser<'_> {
         let unquoted = |text: &str| text.trim().trim_matches(['`', '\'', '"']).to_owned();
         let rest = self.rest_of_statement();
         Ok(match rest.and_then(|rest| rest.split_once('=')) {
-            Some((key, value)) => Statement::Set { key: Some(unquoted(key)), value: Some(unquoted(value)) },
-            None => Statement::Set { key: rest.map(unquoted), value: None },
+            Some((key, value)) => {
+                // A variable keeps its quotes, as in Spark, so that `${name}` can stand for a string.
+                let (key, kept) = (unquoted(key), value.trim().trim_matches('`'));
+                let is_setting = key.starts_with("spark.") || key.starts_with("mlv.");
+                Statement::Set {
+                    value: Some(if is_setting { unquoted(value) } else { kept.to_owned() }),
+                    key: Some(key),
+                }
+            }
+            None => Statement::Set { key: rest.filter(|rest| *rest != "-v").map(unquoted), value: None },
         })
     }
 

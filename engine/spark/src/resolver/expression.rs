@@ -55,7 +55,9 @@ impl Block<'_, '_> {
     fn predicate(&mut self, expr: &ast::Expr, site: &Site) -> Result<Expr> {
         match &expr.kind {
             ExprKind::Compare(comparison, left, right) => {
-                site.compare(*comparison, self.expr(left)?, self.expr(right)?)
+                let (mut left, mut right) = (self.expr(left)?, self.expr(right)?);
+                self.pad_alike(site, &mut [&mut left, &mut right])?;
+                site.compare(*comparison, left, right)
             }
             ExprKind::And(terms) => Ok(site.all_of(self.conditions("AND", terms)?)),
             ExprKind::Or(terms) => Ok(site.any_of(self.conditions("OR", terms)?)),
@@ -71,7 +73,11 @@ impl Block<'_, '_> {
                 let above = site.compare(Comparison::GreaterOrEqual, value.copied()?, self.expr(low)?)?;
                 Ok(above.and(site.compare(Comparison::LessOrEqual, value, self.expr(high)?)?))
             }
-            ExprKind::InList(value, list) => site.in_list(self.expr(value)?, self.exprs(list)?),
+            ExprKind::InList(value, list) => {
+                let (mut value, mut list) = (self.expr(value)?, self.exprs(list)?);
+                self.pad_alike(site, &mut std::iter::once(&mut value).chain(&mut list).collect::<Vec<_>>())?;
+                site.in_list(value, list)
+            }
             ExprKind::InQuery(value, query) => self.in_subquery(site, value, query, false),
             ExprKind::Exists(query) => self.exists(query),
             _ => Err(crate::Error::internal("not a predicate")),
@@ -103,7 +109,9 @@ impl Block<'_, '_> {
         for (when, then) in branches {
             let condition = match &operand {
                 Some(operand) => {
-                    self.site(when.span).compare(Comparison::Equal, operand.copied()?, self.expr(when)?)?
+                    let (mut operand, mut candidate) = (operand.copied()?, self.expr(when)?);
+                    self.pad_alike(site, &mut [&mut operand, &mut candidate])?;
+                    self.site(when.span).compare(Comparison::Equal, operand, candidate)?
                 }
                 None if when.kind == ExprKind::Literal(ast::Literal::Null) => {
                     bail!(when.span => "DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", "WHEN needs a BOOLEAN, not a bare NULL.")

@@ -83,8 +83,13 @@ impl Resolver<'_> {
 
     fn stored(&mut self, reference: &Reference, span: Span) -> Result<Option<Relation>> {
         let label = |name: &[String]| name[name.len().saturating_sub(2)..].join(".");
-        Ok(match self.catalog.lookup(reference, &self.env.schema)? {
-            Some(Source::Table { name, provider }) => Some(self.scan(&label(&name), provider)?.qualified(&name)),
+        Ok(match self.catalog.lookup(reference, &self.env.context)? {
+            Some(Source::Table { name, provider, char_lengths }) => {
+                let relation = self.scan(&label(&name), provider)?;
+                self.char_lengths
+                    .extend(char_lengths.into_iter().map(|(at, length)| (relation.columns[at].id, length)));
+                Some(relation.qualified(&name))
+            }
             Some(Source::View { name, view }) => Some(self.view(&label(&name), &view, span)?.qualified(&name)),
             None => None,
         })

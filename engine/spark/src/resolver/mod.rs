@@ -16,6 +16,7 @@ mod join;
 mod literal;
 mod lookup;
 mod naming;
+mod padding;
 mod pivot;
 mod plan;
 mod query;
@@ -39,8 +40,8 @@ pub use store::Assignment;
 
 /// The engine's tables and views. It has fetched every [`Reference`] before the resolver asks.
 pub trait Catalog {
-    /// `schema` is the one that an unqualified name is looked for in. `None` is a function that the engine does not know.
-    fn lookup(&self, reference: &Reference, schema: &str) -> Result<Option<Source>>;
+    /// `None` is a function that the engine does not know.
+    fn lookup(&self, reference: &Reference, context: &Context) -> Result<Option<Source>>;
 }
 
 #[derive(Clone)]
@@ -49,6 +50,8 @@ pub enum Source {
     Table {
         name: Vec<String>,
         provider: Arc<dyn TableProvider>,
+        /// The position and length of each `CHAR(n)` column.
+        char_lengths: Vec<(usize, usize)>,
     },
     View {
         name: Vec<String>,
@@ -68,6 +71,8 @@ pub struct ViewSource {
 pub struct Context {
     pub schema: String,
     pub settings: Settings,
+    /// Not in a definition that outlives the session.
+    pub sees_temporary_views: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -92,6 +97,7 @@ pub struct Resolver<'a> {
     ctes: Vec<(String, Relation)>,
     /// The columns of the query that the current subquery is in.
     outer: Vec<Attribute>,
+    char_lengths: std::collections::HashMap<ColumnId, usize>,
     depth: usize,
     /// Queries resolved so far. Views that each use the one before twice would otherwise never end.
     queries: usize,
@@ -113,7 +119,16 @@ impl Plan {
 impl<'a> Resolver<'a> {
     pub fn new(catalog: &'a (dyn Catalog + Sync), context: &Context, now_micros: i64) -> Self {
         let env = environment(context, now_micros, Arc::default(), None);
-        Self { catalog, env, last_id: 0, ctes: Vec::new(), outer: Vec::new(), depth: 0, queries: 0 }
+        Self {
+            catalog,
+            env,
+            last_id: 0,
+            ctes: Vec::new(),
+            outer: Vec::new(),
+            char_lengths: Default::default(),
+            depth: 0,
+            queries: 0,
+        }
     }
 
     pub fn plan(&mut self, query: &ast::Query) -> Result<Plan> {
@@ -154,7 +169,7 @@ impl<'a> Resolver<'a> {
 }
 
 fn environment(
-    Context { schema, settings }: &Context,
+    context @ Context { settings, .. }: &Context,
     now_micros: i64,
     volatile: Arc<AtomicBool>,
     blamed: Option<Span>,
@@ -164,7 +179,7 @@ fn environment(
         zone_name: settings.get(Settings::TIME_ZONE).unwrap_or_default().to_owned(),
         rejects_legacy_dates: settings.rejects_legacy_dates(),
         now_micros,
-        schema: schema.clone(),
+        context: context.clone(),
         volatile,
         blamed,
     })

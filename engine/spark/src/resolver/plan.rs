@@ -155,6 +155,7 @@ impl Resolver<'_> {
     pub(super) fn output(&mut self, input: LogicalPlan, values: Vec<(String, Typed)>) -> Result<Relation> {
         let column = |(name, value): (String, Typed)| {
             let id = self.new_id();
+            self.char_lengths.extend(self.char_length(&value).map(|length| (id, length)));
             (id.naming(value.expr), Attribute::new(id, name, value.ty))
         };
         let (exprs, columns) = values.into_iter().map(column).unzip();

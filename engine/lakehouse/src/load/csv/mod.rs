@@ -5,7 +5,7 @@ mod records;
 mod text;
 
 use super::options::{CsvOptions, Mode, Options};
-use super::text_values::{ColumnReader, unread_rows};
+use super::text_values::{AMBIGUOUS_DATE, ColumnReader, unread_rows};
 use crate::error::{Error, Result};
 use crate::execution::BATCH_ROWS;
 use crate::statements::counted;
@@ -104,11 +104,34 @@ impl CsvFile {
         options: Arc<Options>,
         leniency: Arc<Leniency>,
     ) -> BoxStream<'static, Result<Vec<ArrayRef>>> {
-        let (file, mut readers) = (self.clone(), types.into_iter().map(ColumnReader::new).collect::<Vec<_>>());
+        let (file, readers) = (Arc::new(self.clone()), types.into_iter().map(ColumnReader::new).collect::<Vec<_>>());
         let batches = self.texts(leniency.clone());
-        batches
-            .and_then(move |batch| std::future::ready(file.convert(&batch, &mut readers, &options, &leniency)))
-            .boxed()
+        let next = move |(mut batches, mut readers): (BoxStream<'static, Result<TextBatch>>, Vec<ColumnReader>)| {
+            let (file, options, leniency) = (file.clone(), options.clone(), leniency.clone());
+            async move {
+                let Some(batch) = batches.try_next().await? else { return Ok(None) };
+                let mut values = file.convert(&batch, &mut readers, &options, &leniency);
+                if values.as_ref().is_err_and(|error| error.is(AMBIGUOUS_DATE)) {
+                    file.learn_date_orders(&mut readers, &options).await?;
+                    values = file.convert(&batch, &mut readers, &options, &leniency);
+                }
+                Ok(Some((values?, (batches, readers))))
+            }
+        };
+        futures::stream::try_unfold((batches, readers), next).boxed()
+    }
+
+    /// Shows the readers all of the file's dates, since a late one may tell day from month.
+    async fn learn_date_orders(&self, readers: &mut [ColumnReader], options: &Options) -> Result<()> {
+        let mut batches = self.texts(Arc::default());
+        while let Some(batch) = batches.try_next().await? {
+            for (texts, reader) in batch.columns.iter().zip(readers.iter_mut()) {
+                if reader.ty.is_datetime() {
+                    reader.read(texts, &options.text).ok();
+                }
+            }
+        }
+        Ok(())
     }
 
     fn convert(
