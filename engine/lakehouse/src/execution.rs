@@ -1,9 +1,9 @@
 //! Runs logical plans on DataFusion.
 
-use crate::World;
 use crate::error::Result;
 use crate::job::Job;
 use crate::rows::Rows;
+use crate::{World, optimizer};
 use arrow::compute::BatchCoalescer;
 use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
 use datafusion::execution::memory_pool::{GreedyMemoryPool, MemoryConsumer, MemoryReservation};
@@ -45,7 +45,11 @@ impl Job {
         options.optimizer.enable_topk_dynamic_filter_pushdown = false;
         options.optimizer.enable_aggregate_dynamic_filter_pushdown = false;
         let builder = SessionStateBuilder::new().with_config(config).with_runtime_env(self.lake.runtime.clone());
-        builder.with_analyzer_rules(Vec::new()).with_optimizer_rules(crate::optimizer::rules()).build()
+        builder
+            .with_analyzer_rules(Vec::new())
+            .with_optimizer_rules(optimizer::logical_rules())
+            .with_physical_optimizer_rules(optimizer::physical_rules())
+            .build()
     }
 
     /// The streams that together hold the plan's rows.

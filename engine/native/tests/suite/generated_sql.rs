@@ -27,6 +27,10 @@ fn long_statements_run(client: &mut dyn Client) {
     assert_eq!(client.value(&format!("SELECT {} FROM t WHERE id = 1", joined(2000, " + ", |_| "id".into()))), "2000");
     let cases = joined(2000, " ", |n| format!("WHEN id = {n} THEN 'v{n}'"));
     assert_eq!(client.value(&format!("SELECT CASE {cases} END FROM t WHERE id = 1999")), "v1999");
+    // Written out in full, the last step's column would mention the first's 2^39 times.
+    let steps = joined(39, ", ", |n| format!("c{} AS (SELECT id + id AS id FROM c{n})", n + 1));
+    let doubled = format!("WITH c0 AS (SELECT id FROM t WHERE id < 3), {steps} SELECT min(id) FROM c39 WHERE id > 0");
+    assert_eq!(client.value(&doubled), (1u64 << 39).to_string());
     let nested = (0..90)
         .fold("SELECT id FROM t".to_owned(), |inner, _| format!("SELECT id + 1 AS id FROM ({inner}) WHERE id >= 0"));
     assert_eq!(client.value(&format!("SELECT min(id) FROM ({nested})")), "90");

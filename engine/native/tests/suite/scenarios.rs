@@ -89,3 +89,21 @@ fn describe(error: &Diagnostic, text: &str) -> Vec<String> {
         .chain(error.help.clone())
         .collect()
 }
+
+#[test]
+fn what_show_create_prints_makes_the_same_thing_again() {
+    let mut client = crate::client::Native::new();
+    client.rows(
+        r#"CREATE SCHEMA s; USE s; SET TIME ZONE '+02:00';
+           CREATE TABLE t (`a b` CHAR(2) NOT NULL COMMENT 'it\'s \\', s STRUCT<`x y`: INT>, p INT) PARTITIONED BY (p);
+           CREATE VIEW plain (n) COMMENT ';' AS SELECT p FROM t;
+           CREATE MATERIALIZED LAKE VIEW v (CONSTRAINT `not null` CHECK ((p) IS NOT NULL) ON MISMATCH DROP)
+           COMMENT "a 'quote'" TBLPROPERTIES ('a''b' = '\\') PARTITIONED BY (p) AS (SELECT `a b`, p FROM t) -- end"#,
+    );
+    for object in ["MATERIALIZED LAKE VIEW s.v", "VIEW s.plain", "TABLE s.t"] {
+        client.reopen();
+        let statement = client.value(&format!("SHOW CREATE {object}"));
+        client.rows(&format!("DROP {object}; {statement}"));
+        assert_eq!(client.value(&format!("SHOW CREATE {object}")), statement);
+    }
+}

@@ -96,6 +96,7 @@ impl Site {
             _ => ty.clone(),
         };
         let (a, b) = (as_number(&left.ty, &right.ty), as_number(&right.ty, &left.ty));
+        let a = if left.ty == Type::Null && op == BinaryOp::Divide { Type::Double } else { a };
         let mismatch = || self.operand_mismatch(op, &a, &b);
         let common = coercion::wider_number(&a, &b).filter(Type::is_numeric).ok_or_else(mismatch)?;
         let common = match (op, common) {
