@@ -117,7 +117,7 @@ impl Metadata {
     /// and returns that name.
     pub fn set_columns(&mut self, mut fields: Vec<Field>, partition_by: &[String]) -> Result<Option<String>> {
         check_unique(&fields)?;
-        self.partition_columns = partition_columns(&fields, partition_by)?;
+        let partition_columns = partition_columns(&fields, partition_by)?;
         let mut cause = None;
         if !self.maps_columns() {
             let awkward = |name: &&String| name.contains([' ', '\t', '\n', ',', ';', '{', '}', '(', ')', '=']);
@@ -139,6 +139,7 @@ impl Metadata {
             }
             self.configuration.insert(MAX_COLUMN_ID.into(), last_id.to_string());
         }
+        self.partition_columns = partition_columns;
         self.schema_string = serde_json::to_string(&DataType::Struct { fields })?;
         Ok(cause)
     }

@@ -77,8 +77,8 @@ impl Target {
             }
             metadata.set_property(&key.value, value).map_err(|error| Error::from(error).at(key.span))?;
         }
-        metadata.partition_columns = options.partition_by.iter().map(|column| column.value.clone()).collect();
-        set_columns(job, &mut metadata, fields).map_err(|error| {
+        let partition_by: Vec<String> = options.partition_by.iter().map(|column| column.value.clone()).collect();
+        set_layout(job, &mut metadata, fields, &partition_by).map_err(|error| {
             match (options.partition_by.first(), options.partition_by.last()) {
                 (Some(first), Some(last)) if error.0.class.contains("PARTITION") => error.at(first.span.to(last.span)),
                 _ => error,
@@ -88,9 +88,14 @@ impl Target {
     }
 }
 
+/// Keeps the partitioning.
 pub(crate) fn set_columns(job: &Job, metadata: &mut Metadata, fields: Vec<Field>) -> Result<()> {
     let partition_by = metadata.partition_columns.clone();
-    if let Some(name) = metadata.set_columns(fields, &partition_by)? {
+    set_layout(job, metadata, fields, &partition_by)
+}
+
+fn set_layout(job: &Job, metadata: &mut Metadata, fields: Vec<Field>, partition_by: &[String]) -> Result<()> {
+    if let Some(name) = metadata.set_columns(fields, partition_by)? {
         job.notice(format!(
             "The column name `{name}` needs column mapping, so it is now on. In Spark, add TBLPROPERTIES ('delta.columnMapping.mode' = 'name')."
         ));
