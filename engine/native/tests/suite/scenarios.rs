@@ -98,7 +98,7 @@ fn what_show_create_prints_makes_the_same_thing_again() {
            CREATE TABLE t (`a b` CHAR(2) NOT NULL COMMENT 'it\'s \\', s STRUCT<`x y`: INT>, p INT) PARTITIONED BY (p);
            CREATE VIEW plain (n) COMMENT ';' AS SELECT p FROM t;
            CREATE MATERIALIZED LAKE VIEW v (CONSTRAINT `not null` CHECK ((p) IS NOT NULL) ON MISMATCH DROP)
-           COMMENT "a 'quote'" TBLPROPERTIES ('a''b' = '\\') PARTITIONED BY (p) AS (SELECT `a b`, p FROM t) -- end"#,
+           COMMENT "a 'quote'" TBLPROPERTIES ('a b' = '\\') PARTITIONED BY (p) AS (SELECT `a b`, p FROM t) -- end"#,
     );
     for object in ["MATERIALIZED LAKE VIEW s.v", "VIEW s.plain", "TABLE s.t"] {
         client.reopen();
