@@ -10,6 +10,9 @@ export type EngineRequest =
   | { type: "runs"; limit: number }
   | { type: "putFile"; path: string }
   | { type: "deleteFile"; path: string }
+  | { type: "export"; published: boolean }
+  | { type: "import"; name: string }
+  | { type: "setSecret"; name: string; value: string }
   | { type: "cancel" };
 
 export type EngineResponse =
@@ -18,6 +21,7 @@ export type EngineResponse =
   | { type: "catalog"; lake: string; currentSchema: string; schemas: SchemaEntry[]; files: FileEntry[] }
   | { type: "lineage"; nodes: LineageNode[] }
   | { type: "runs"; runs: Run[] }
+  | ({ type: "imported" } & Imported)
   | { type: "done" }
   | { type: "error"; error: Diagnostic };
 
@@ -33,7 +37,7 @@ export type EngineEvent =
 
 export type CellFormat = "text" | "json";
 export type Cells = (string | null)[];
-export type ObjectKind = "table" | "view" | "materializedLakeView" | "missing";
+export type ObjectKind = "table" | "view" | "materializedLakeView" | "shortcut" | "files" | "missing";
 export type Status = "InProgress" | "Completed" | "Failed" | "Skipped" | "Canceled";
 export type Policy = "NoRefresh" | "IncrementalRefresh" | "FullRefresh";
 
@@ -89,6 +93,12 @@ export interface TableEntry {
 export interface FileEntry {
   path: string;
   size: number;
+}
+
+export interface Imported {
+  tables: string[];
+  /** The zip held a whole lake, and not only Delta tables. */
+  isLake: boolean;
 }
 
 export interface LineageNode {

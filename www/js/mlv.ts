@@ -2,5 +2,6 @@
 
 export { MlvError } from "./errors.js";
 export type * from "./messages.js";
-export { Lakehouse, type OpenOptions, type RequestOptions, type SqlOptions } from "./page/lakehouse.js";
+export { Lakehouse } from "./page/lakehouse.js";
+export type { ExportOptions, OpenOptions, RequestOptions, SqlOptions } from "./page/lakehouse.js";
 export type { ResultSet, SqlDocument, Value } from "./sql-document.js";

@@ -4,17 +4,18 @@
 import type { ProxyMarked } from "comlink";
 import type { Diagnostic } from "./messages.js";
 import type { SqlDocument } from "./sql-document.js";
-import type { Store } from "./stores/store.js";
+import type { Bytes, Store } from "./stores/store.js";
 
 export type WorkerSetup =
-  | { storage: "memory"; name: string }
+  | { storage: "memory"; name: string; url: string | undefined }
   /** The worker holds the Web Lock `lifeLock` until it ends. */
   | { storage: "browser"; name: string; lifeLock: string };
 
 export interface WorkerApi {
   /** Resolves with the reason if the lake cannot be opened. */
   open(setup: WorkerSetup): Promise<Diagnostic | undefined>;
-  request(callId: number, requestJson: string, bytes?: Uint8Array): Promise<string>;
+  /** Resolves with a response's JSON, or with the zip of an export. */
+  request(callId: number, requestJson: string, bytes?: Uint8Array): Promise<string | Bytes>;
   sql(callId: number, requestJson: string): Promise<{ document: SqlDocument; error: Diagnostic | null }>;
   memoryBytes(): number;
 }

@@ -1,6 +1,6 @@
 // The Web Worker that runs the engine.
 
-import { expose, wrap, type Endpoint } from "comlink";
+import { expose, transfer, wrap, type Endpoint } from "comlink";
 import type { Engine } from "./engine/mlv_engine.js";
 import { engineLoadFailed, storageUnavailable } from "./errors.js";
 import type { Diagnostic, EngineResponse } from "./messages.js";
@@ -44,19 +44,21 @@ const api: WorkerApi = {
     if (hosting.status === "rejected") return storageUnavailable(String(hosting.reason));
     wasm = loading.value;
     try {
-      engine = await wasm.Engine.open(hosting.value, setup.name);
+      engine = await wasm.Engine.open(hosting.value, setup.name, setup.storage === "memory" ? setup.url : undefined);
       return undefined;
     } catch (error) {
       return typeof error === "string" ? (JSON.parse(error) as Diagnostic) : engineLoadFailed(String(error));
     }
   },
 
-  request(callId, requestJson, bytes) {
-    return crashOnThrow(() => engine.handle(requestJson, bytes, (eventJson) => void page.event(callId, eventJson)));
+  async request(callId, requestJson, bytes) {
+    const onEvent = (eventJson: string) => void page.event(callId, eventJson);
+    const answer = await crashOnThrow(() => engine.handle(requestJson, bytes, onEvent));
+    return typeof answer === "string" ? answer : transfer(answer, [answer.buffer]);
   },
 
   async sql(callId, requestJson) {
-    const responseJson = await api.request(callId, requestJson);
+    const responseJson = (await api.request(callId, requestJson)) as string;
     const { type, error } = JSON.parse(responseJson) as Extract<EngineResponse, { type: "sql" | "error" }>;
     if (type === "error") return { document: { resultSetCount: 0, resultSets: [] }, error };
     return { document: parseSqlDocument(await crashOnThrow(() => wasm.jsonDocument(responseJson))), error };

@@ -7,16 +7,17 @@ export type LakeSchemas = Record<string, Record<string, string[]>>;
 const SPARK_KEYWORDS = `
   add all alter analyze and anti any as asc between both by cascade case cast check cluster column columns comment
   constraint create cross cube current database databases default delete desc describe distinct distribute div drop
-  else end escape except exists explain extended filter first following for from full function functions group grouping
-  having if ignore ilike in inner insert intersect interval into is join last lateral leading left like limit location
-  matched merge minus natural not nulls of offset on options or order outer over overwrite partition partitioned
-  partitions pivot preceding range regexp rename replace reset respect restrict right rlike rollup row rows schema
-  schemas select semi set sets show sort table tables tablesample tblproperties temp temporary then to trailing truncate
-  try_cast unbounded union unpivot update use using values view views when where window with`;
+  else end escape evolution except exists explain extended filter first following for from full function functions
+  group grouping having if ignore ilike in inner insert intersect interval into is join last lateral leading left like
+  limit location matched merge minus natural not nulls of offset on options or order outer over overwrite partition
+  partitioned partitions pivot preceding range regexp rename replace reset respect restrict right rlike rollup row
+  rows schema schemas select semi set sets show sort source system_time system_version table tables tablesample target
+  tblproperties temp temporary then to trailing truncate try_cast unbounded union unpivot unset update use using
+  values view views when where window with`;
 
 const LAKE_KEYWORDS = `
-  copy copy_options delta detail fail fileformat files format_options history lake materialized mismatch pattern refresh
-  upstream validate version`;
+  copy copy_options credential delta detail dropped fail fileformat files format_options history lake materialized
+  mismatch pattern publish refresh restore shortcut upstream validate version`;
 
 const TYPES = `
   array bigint binary boolean byte char date dec decimal double float int integer long map numeric real short smallint

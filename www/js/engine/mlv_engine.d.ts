@@ -1,8 +1,18 @@
 // The `mlv-wasm` crate's exports. Its build puts the module itself in the site's engine folder.
 
-import type { Store } from "../stores/store.js";
+import type { Bytes, Store } from "../stores/store.js";
+
+export interface Reply {
+  /** 0 when the host answered, but CORS hid the answer. */
+  status: number;
+  body: Uint8Array;
+  /** A JSON object, with names in lower case. */
+  headers: string;
+}
 
 export interface Host extends Store {
+  /** A GET without cookies. `range` is like "bytes=0-99". Rejects if the host is unreachable or the body breaks off. */
+  fetch(url: string, range: string | undefined): Promise<Reply>;
   /** Takes a lease on a name in this lake, until the function is called or the worker ends. `undefined` if held. */
   tryLock(name: string): Promise<(() => void) | undefined>;
   /** Lets the worker hear its messages. */
@@ -14,10 +24,14 @@ export interface Host extends Store {
 export default function init(): Promise<{ memory: WebAssembly.Memory }>;
 
 export class Engine {
-  /** Rejects with a diagnostic's JSON. */
-  static open(host: Host, name: string): Promise<Engine>;
-  /** Calls may overlap. Only a trap rejects. */
-  handle(requestJson: string, bytes: Uint8Array | undefined, onEvent: (eventJson: string) => void): Promise<string>;
+  /** Rejects with a diagnostic's JSON. A published lake lies under the host's store, which takes the changes. */
+  static open(host: Host, name: string, publishedUrl: string | undefined): Promise<Engine>;
+  /** Calls may overlap. Only a trap rejects. Resolves with a response's JSON, or with the zip of an export. */
+  handle(
+    requestJson: string,
+    bytes: Uint8Array | undefined,
+    onEvent: (eventJson: string) => void,
+  ): Promise<string | Bytes>;
 }
 
 export function jsonDocument(sqlResponseJson: string): string;

@@ -1,6 +1,6 @@
 import { expose, proxy, wrap, type Remote } from "comlink";
 import { diagnostic, engineLoadFailed, MlvError } from "../errors.js";
-import type { Diagnostic } from "../messages.js";
+import type { Diagnostic, EngineRequest } from "../messages.js";
 import type { PageApi, WorkerApi, WorkerSetup } from "../protocol.js";
 import type { Store } from "../stores/store.js";
 
@@ -8,10 +8,17 @@ import type { Store } from "../stores/store.js";
 const CANCEL_GRACE_MS = 2000;
 const RESTART_HELP = "Committed work is safe. Temporary views, settings and unread result pages are gone.";
 
+export function engineRestarted(cause: string): Diagnostic {
+  return diagnostic("ENGINE_RESTARTED", `The engine stopped and was restarted: ${cause}`, RESTART_HELP);
+}
+
 export interface LakeSpec {
   storage: "memory" | "browser";
   name: string;
+  url: string | undefined;
   memoryStore: Store;
+  /** Values by name, oldest first. Each new worker is given them. */
+  secrets: ReadonlyMap<string, string>;
 }
 
 export type Invocation<T> = (api: Remote<WorkerApi>, callId: number) => Promise<T>;
@@ -37,8 +44,9 @@ export class EngineWorker {
 
   /** `onInterrupted` hears when the worker is lost in the middle of a call. */
   constructor(lake: LakeSpec, predecessor: EngineWorker | undefined, onInterrupted: () => void) {
-    const { storage, name } = lake;
-    this.#setup = storage === "memory" ? { storage, name } : { storage, name, lifeLock: `mlv:${crypto.randomUUID()}` };
+    const { storage, name, url } = lake;
+    this.#setup =
+      storage === "memory" ? { storage, name, url } : { storage, name, lifeLock: `mlv:${crypto.randomUUID()}` };
     this.#onInterrupted = onInterrupted;
     this.#leasesFreed = predecessor ? predecessor.#leasesFreed : Promise.resolve();
 
@@ -52,7 +60,7 @@ export class EngineWorker {
     };
     expose(pageApi, this.#worker);
     this.#worker.addEventListener("error", (event) => this.#crashed(event.message || "worker.js did not load"));
-    this.#opening = this.#open();
+    this.#opening = this.#open(lake.secrets);
   }
 
   get isStopped(): boolean {
@@ -75,7 +83,7 @@ export class EngineWorker {
     const running = [...this.#calls.values()];
     if (running.length === 0) return;
     let deadline: number | undefined;
-    const cancelling = this.call((api, callId) => {
+    const cancelling = this.call<unknown>((api, callId) => {
       deadline = setTimeout(() => this.#abandon(running), CANCEL_GRACE_MS);
       return api.request(callId, JSON.stringify({ type: "cancel" }));
     });
@@ -95,11 +103,15 @@ export class EngineWorker {
     await this.#leasesFreed;
   }
 
-  async #open(): Promise<void> {
+  async #open(secrets: LakeSpec["secrets"]): Promise<void> {
     await this.#leasesFreed;
     const failure = await this.#api.open(this.#setup);
-    if (failure) void this.stop(failure);
-    else if (!this.isStopped) this.#state = "open";
+    if (failure) return void this.stop(failure);
+    for (const [name, value] of secrets) {
+      const requestJson = JSON.stringify({ type: "setSecret", name, value } satisfies EngineRequest);
+      await this.#api.request(this.#nextCallId++, requestJson);
+    }
+    if (!this.isStopped) this.#state = "open";
   }
 
   #abandon(canceled: RunningCall[]): void {
@@ -115,7 +127,7 @@ export class EngineWorker {
   #crashed(cause: string): void {
     if (this.#state === "opening") void this.stop(engineLoadFailed(cause));
     if (this.#state !== "open") return;
-    void this.stop(diagnostic("ENGINE_RESTARTED", `The engine stopped and was restarted: ${cause}`, RESTART_HELP));
+    void this.stop(engineRestarted(cause));
     if (this.#calls.size > 0) this.#onInterrupted();
   }
 }

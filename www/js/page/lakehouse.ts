@@ -1,6 +1,6 @@
 import { transfer } from "comlink";
 import { diagnostic, diagnosticOf, MlvError, storageUnavailable } from "../errors.js";
-import type { EngineEvent, EngineRequest, EngineResponse } from "../messages.js";
+import type { EngineEvent, EngineRequest, EngineResponse, Imported } from "../messages.js";
 import type { SqlDocument } from "../sql-document.js";
 import { deleteStoredLake } from "../stores/indexed-db.js";
 import type { Bytes } from "../stores/store.js";
@@ -12,6 +12,13 @@ export interface OpenOptions {
   storage: "memory" | "browser";
   /** The lakehouse's name in SQL and in the browser's storage. The default is "lake". */
   name?: string;
+  /** A published lake to start from, with "memory" storage only. It is read as needed, and changes stay in memory. */
+  url?: string | URL;
+}
+
+export interface ExportOptions {
+  /** Only what `PUBLISH LAKE` writes: the current rows, ready for a static host. */
+  published?: boolean;
 }
 
 export interface SqlOptions {
@@ -23,7 +30,7 @@ export interface SqlOptions {
 }
 
 export interface RequestOptions {
-  /** The contents for a `putFile` request. */
+  /** The contents for a `putFile` or `import` request. */
   bytes?: Uint8Array;
   onEvent?: (event: EngineEvent) => void;
 }
@@ -32,14 +39,16 @@ export interface RequestOptions {
 export class Lakehouse {
   readonly #supervisor: Supervisor;
 
-  private constructor({ storage, name = "lake" }: OpenOptions) {
-    this.#supervisor = new Supervisor(storage, name);
+  private constructor({ storage, name = "lake", url }: OpenOptions) {
+    // The worker would take a relative address to be relative to itself.
+    this.#supervisor = new Supervisor(storage, name, url ? new URL(url, location.href).href : undefined);
   }
 
   /** Loads the engine and opens the lake, which is made if it is new. */
   static async open(options: OpenOptions): Promise<Lakehouse> {
     if (!["memory", "browser"].includes(options?.storage))
       throw new TypeError('storage must be "memory" or "browser".');
+    if (options.url && options.storage !== "memory") throw new TypeError('url needs storage: "memory".');
     if (options.storage === "browser" && !isSecureContext) {
       throw new MlvError(storageUnavailable("it is served neither over HTTPS nor from localhost"));
     }
@@ -68,10 +77,30 @@ export class Lakehouse {
 
   /** Stores a file at a path under `Files/`. A string is stored as UTF-8. */
   async putFile(path: string, contents: Uint8Array | ArrayBuffer | Blob | string): Promise<void> {
-    const bytes = contents instanceof Blob ? new Uint8Array(await contents.arrayBuffer()) : copyOf(contents);
-    const requestJson = JSON.stringify({ type: "putFile", path } satisfies EngineRequest);
-    const response = JSON.parse(await this.#send(requestJson, bytes)) as EngineResponse;
-    if (response.type === "error") throw new MlvError(response.error);
+    await this.#ask({ type: "putFile", path }, contents instanceof Blob ? await bytesOf(contents) : copyOf(contents));
+  }
+
+  /** The lake as a zip, which `importZip` and the `mlv` command open. */
+  async exportZip({ published = false }: ExportOptions = {}): Promise<Uint8Array<ArrayBuffer>> {
+    return (await this.#ask({ type: "export", published })) as Bytes;
+  }
+
+  /**
+   * Adds a zip's Delta tables to `dbo`, or its whole lake to an empty one, which restarts the engine.
+   * `name` is the zip's file name, which names a table that lies at its root.
+   */
+  async importZip(zip: Uint8Array | ArrayBuffer | Blob, name?: string): Promise<Imported> {
+    name ??= zip instanceof File ? zip.name : "imported.zip";
+    const bytes = zip instanceof Blob ? await bytesOf(zip) : copyOf(zip);
+    const { tables, isLake } = (await this.#ask({ type: "import", name }, bytes)) as Imported;
+    if (isLake) await this.#supervisor.restart("a lake was imported");
+    return { tables, isLake };
+  }
+
+  /** Gives the secret that a shortcut's `CREDENTIAL` names: an address with its key. It is kept in memory only. */
+  async setSecret(name: string, value: string): Promise<void> {
+    await this.#ask({ type: "setSecret", name, value });
+    this.#supervisor.rememberSecret(name, value);
   }
 
   /** Sends any request. A failure is part of the response. */
@@ -82,7 +111,9 @@ export class Lakehouse {
   /** `request`, in JSON text. Never rejects. */
   async requestJson(requestJson: string, bytes?: Uint8Array, onEvent?: (eventJson: string) => void): Promise<string> {
     try {
-      return await this.#send(requestJson, bytes && copyOf(bytes), onEvent);
+      const answer = await this.#send(requestJson, bytes && copyOf(bytes), onEvent);
+      if (typeof answer === "string") return answer;
+      throw new MlvError(diagnostic("MLV_BAD_REQUEST", "A zip cannot be part of a response.", "Call exportZip."));
     } catch (error) {
       return JSON.stringify({ type: "error", error: diagnosticOf(error) } satisfies EngineResponse);
     }
@@ -103,14 +134,27 @@ export class Lakehouse {
     return this.#supervisor.close();
   }
 
-  #send(requestJson: string, ownedBytes: Bytes | undefined, onEvent?: EventJsonListener): Promise<string> {
+  /** Rejects if the engine answers with an error. */
+  async #ask(request: EngineRequest, ownedBytes?: Bytes): Promise<EngineResponse | Bytes> {
+    const answer = await this.#send(JSON.stringify(request), ownedBytes);
+    if (typeof answer !== "string") return answer;
+    const response = JSON.parse(answer) as EngineResponse;
+    if (response.type === "error") throw new MlvError(response.error);
+    return response;
+  }
+
+  #send(requestJson: string, ownedBytes: Bytes | undefined, onEvent?: EventJsonListener): Promise<string | Bytes> {
     const bytes = ownedBytes && transfer(ownedBytes, [ownedBytes.buffer]);
-    return this.#supervisor.call((api, callId) => api.request(callId, requestJson, bytes), onEvent);
+    return this.#supervisor.call<string | Bytes>((api, callId) => api.request(callId, requestJson, bytes), onEvent);
   }
 }
 
 function parsingEvents(onEvent: SqlOptions["onEvent"]): EventJsonListener | undefined {
   return onEvent && ((eventJson) => onEvent(JSON.parse(eventJson) as EngineEvent));
+}
+
+async function bytesOf(blob: Blob): Promise<Bytes> {
+  return new Uint8Array(await blob.arrayBuffer());
 }
 
 /** The worker takes over the buffer that it is sent, so the caller's own never travels. */

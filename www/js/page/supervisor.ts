@@ -1,6 +1,7 @@
 import { diagnostic, MlvError } from "../errors.js";
 import { MemoryStore } from "../stores/memory.js";
-import { EngineWorker, type EventJsonListener, type Invocation, type LakeSpec } from "./engine-worker.js";
+import { engineRestarted, EngineWorker } from "./engine-worker.js";
+import type { EventJsonListener, Invocation, LakeSpec } from "./engine-worker.js";
 
 const CLOSED = diagnostic("LAKE_CLOSED", "The lake is closed.");
 
@@ -10,12 +11,13 @@ const CLOSED = diagnostic("LAKE_CLOSED", "The lake is closed.");
  */
 export class Supervisor {
   readonly #memoryStore = new MemoryStore();
+  readonly #secrets = new Map<string, string>();
   readonly #lake: LakeSpec;
   #worker: EngineWorker | undefined;
   #isClosed = false;
 
-  constructor(storage: LakeSpec["storage"], name: string) {
-    this.#lake = { storage, name, memoryStore: this.#memoryStore };
+  constructor(storage: LakeSpec["storage"], name: string, url: string | undefined) {
+    this.#lake = { storage, name, url, memoryStore: this.#memoryStore, secrets: this.#secrets };
   }
 
   async call<T>(invoke: Invocation<T>, onEvent?: EventJsonListener): Promise<T> {
@@ -27,9 +29,23 @@ export class Supervisor {
     if (this.#worker?.isStopped === false) await this.#worker.cancel();
   }
 
+  /** Keeps a secret for the workers to come. */
+  rememberSecret(name: string, value: string): void {
+    // Names that differ in case are one to the engine, so the latest has to be given last.
+    this.#secrets.delete(name);
+    this.#secrets.set(name, value);
+  }
+
+  /** Fails the running calls, and resolves once a new worker has opened the lake. */
+  async restart(cause: string): Promise<void> {
+    void this.#worker?.stop(engineRestarted(cause));
+    await this.call(() => Promise.resolve());
+  }
+
   async close(): Promise<void> {
     this.#isClosed = true;
     this.#memoryStore.clear();
+    this.#secrets.clear();
     await this.#worker?.stop(CLOSED);
   }
 
