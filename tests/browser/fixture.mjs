@@ -1,6 +1,12 @@
+import { execFile } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { after, before } from "node:test";
 import { fileURLToPath } from "node:url";
-import { launch, serve, SITE } from "./harness.mjs";
+import { promisify } from "node:util";
+import { launch, MLV_BIN, serve, SITE } from "./harness.mjs";
+import { startHost } from "./http-host.mjs";
 
 export const STORAGES = ["memory", "browser"];
 /** A test that waits for something that never comes fails, where it would otherwise hang. */
@@ -33,6 +39,31 @@ export function useSite({ scriptedEngine = false } = {}) {
   };
 }
 
+/** A temporary folder for a file's tests, on a static host. `url(kind, path)` is an address there. */
+export function useHostedFolder() {
+  const folder = mkdtempSync(join(tmpdir(), "mlv-browser-"));
+  let host;
+  before(async () => (host = await startHost(folder)));
+  after(async () => {
+    await host?.close();
+    rmSync(folder, { recursive: true });
+  });
+  return {
+    path: (...parts) => join(folder, ...parts),
+    url: (kind, path) => `${host.origin}/${kind}/${path}`,
+    stats: () => host.stats(),
+  };
+}
+
+/** Runs the `mlv` command on a lake, and resolves with its output. */
+export async function mlv(lake, ...args) {
+  return (await promisify(execFile)(MLV_BIN, ["--lake", lake, ...args])).stdout;
+}
+
+export async function nativeRows(lake, text) {
+  return JSON.parse(await mlv(lake, "--format", "json", "sql", text)).resultSets.at(-1).rows;
+}
+
 export async function secondTab(page) {
   const second = await page.context().newPage();
   await second.goto(page.url());
@@ -49,6 +80,18 @@ export async function openLake(page, options) {
     }, options),
   ]);
   return worker;
+}
+
+export function sql(page, text, options) {
+  return page.evaluate(([text, options]) => window.lake.sql(text, options), [text, options]);
+}
+
+export async function lastRows(page, text, options) {
+  return (await sql(page, text, options)).resultSets.at(-1).rows;
+}
+
+export function sqlFailure(page, text) {
+  return page.evaluate((text) => window.failureOf(window.lake.sql(text)), text);
 }
 
 function definePageHelpers(base) {

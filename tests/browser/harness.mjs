@@ -7,6 +7,9 @@ import { serveFolders } from "../../www/js/tools/static-server.mjs";
 /** The built site under test. */
 export const SITE = process.env.MLV_SITE ?? fileURLToPath(new URL("../../dist/site", import.meta.url));
 
+/** The command that goes with it. */
+export const MLV_BIN = process.env.MLV_BIN ?? fileURLToPath(new URL("../../dist/bin/mlv", import.meta.url));
+
 const CHROMIUM_NAMES = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"];
 const OFFLINE_FLAGS = [
   "--disable-gpu",

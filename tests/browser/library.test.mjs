@@ -3,7 +3,7 @@
 
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
-import { openLake, secondTab, STORAGES, SUITE, useSite } from "./fixture.mjs";
+import { lastRows, openLake, secondTab, sql, STORAGES, SUITE, useSite } from "./fixture.mjs";
 
 const ENDLESS_QUERY = "SELECT sum((a.id + b.id) % 7) FROM range(3000000) a CROSS JOIN range(3000000) b";
 
@@ -13,9 +13,6 @@ async function tabWithLake(t, storage = "memory") {
   const page = await newTab(t);
   return { page, worker: await openLake(page, { storage }) };
 }
-
-const sql = (page, text, options) => page.evaluate(([text, options]) => lake.sql(text, options), [text, options]);
-const lastRows = async (page, text, options) => (await sql(page, text, options)).resultSets.at(-1).rows;
 
 describe("sql", SUITE, () => {
   test("returns the document, having asked nothing of another origin", async (t) => {

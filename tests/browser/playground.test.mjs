@@ -1,23 +1,25 @@
 // The playground, used as a person uses it.
 
 import assert from "node:assert/strict";
-import { describe, test } from "node:test";
-import { SUITE, useSite } from "./fixture.mjs";
+import { before, describe, test } from "node:test";
+import { mlv, nativeRows, SUITE, useHostedFolder, useSite } from "./fixture.mjs";
 
 const newTab = useSite();
+const hosted = useHostedFolder();
 
 const settled = (page) => page.locator('.app[aria-busy="false"]').waitFor({ timeout: 60_000 });
 const button = (page, name) => page.getByRole("button", { name, exact: true });
 const node = (page, name) => page.locator(`.node[aria-label="${name}"]`);
+const listed = (page, name) => page.locator(".explorer .row", { hasText: name });
 const column = (page, number) => page.locator(`.grid td:nth-child(${number})`).allTextContents();
 
-async function playground(t, prepare = () => {}) {
+async function playground(t, { prepare = () => {}, query = "" } = {}) {
   const page = await newTab(t);
   const crashes = [];
   page.on("pageerror", (error) => crashes.push(error));
   t.after(() => assert.deepEqual(crashes, []));
   await prepare(page);
-  await page.goto(new URL("/some/where/", page.url()).href);
+  await page.goto(new URL(`/some/where/${query}`, page.url()).href);
   await settled(page);
   return page;
 }
@@ -50,6 +52,18 @@ async function drop(page, name, contents) {
   await page.dispatchEvent(".app", "dragenter", { dataTransfer });
   await page.locator(".drop:visible").dispatchEvent("drop", { dataTransfer });
   await settled(page);
+}
+
+async function download(page, name) {
+  const [file] = await Promise.all([page.waitForEvent("download"), press(page, name)]);
+  const path = hosted.path(file.suggestedFilename());
+  await file.saveAs(path);
+  return path;
+}
+
+async function pick(page, name, path) {
+  const [chooser] = await Promise.all([page.waitForEvent("filechooser"), button(page, name).click()]);
+  await chooser.setFiles(path);
 }
 
 describe("the playground", SUITE, () => {
@@ -135,20 +149,104 @@ describe("the playground", SUITE, () => {
     await settled(page);
     assert.match(await page.getByLabel("SQL editor").textContent(), /CREATE TABLE mine/);
     assert.equal(await node(page, "gold.revenue_by_day").count(), 0);
-    await page.locator(".explorer .row", { hasText: "mine" }).click();
+    await listed(page, "mine").click();
     await settled(page);
     assert.deepEqual(await column(page, 1), ["42"]);
     page.once("dialog", (dialog) => dialog.accept());
     await press(page, "Reset");
-    assert.equal(await page.locator(".explorer .row", { hasText: "mine" }).count(), 0);
+    assert.equal(await listed(page, "mine").count(), 0);
     assert.equal(await node(page, "gold.revenue_by_day").count(), 1);
   });
 
   test("works in memory, and says so, where the page may store nothing", async (t) => {
-    const page = await playground(t, (page) =>
-      page.addInitScript(() => Object.defineProperty(window, "isSecureContext", { value: false })),
-    );
+    const page = await playground(t, {
+      prepare: (page) => page.addInitScript(() => Object.defineProperty(window, "isSecureContext", { value: false })),
+    });
     await page.getByText("This browser gives no storage").waitFor();
     assert.equal((await column(page, 1)).length, 14);
+  });
+});
+
+describe("the playground and other lakes", SUITE, () => {
+  before(async () => {
+    await mlv(
+      hosted.path("garden"),
+      "sql",
+      `CREATE TABLE seeds AS SELECT id FROM range(3);
+       CREATE MATERIALIZED LAKE VIEW sown AS SELECT count(*) AS n FROM seeds`,
+    );
+    await mlv(hosted.path("garden"), "publish", hosted.path("site"));
+  });
+
+  async function shown(page, sql) {
+    await run(page, sql);
+    return column(page, 1);
+  }
+
+  test("opens a published lake from ?lake=, and leaves the stored one alone", async (t) => {
+    const page = await playground(t, { query: `?lake=${encodeURIComponent(hosted.url("plain", "site"))}` });
+    assert.equal(await page.locator(".node").count(), 2);
+    await run(page, "INSERT INTO seeds VALUES (3)");
+    await press(page, "Refresh all");
+    assert.deepEqual(await shown(page, "SELECT n FROM sown"), ["4"]);
+
+    await page.goto(new URL("./", page.url()).href);
+    await settled(page);
+    assert.deepEqual([await node(page, "silver.sales").count(), await listed(page, "seeds").count()], [1, 0]);
+  });
+
+  test("says why a published lake does not open", async (t) => {
+    const page = await playground(t, { query: `?lake=${encodeURIComponent(hosted.url("no-cors", "site"))}` });
+    assert.match(await page.getByRole("alert").textContent(), /Access-Control-Allow-Origin/);
+  });
+
+  test("downloads its lake, whole or for publishing, and is replaced by the zip only if the user agrees", async (t) => {
+    const page = await playground(t);
+    const zips = [await download(page, "Download lake"), await download(page, "Publish")];
+    assert.deepEqual(zips, [hosted.path("lake.zip"), hosted.path("site.zip")]);
+    for (const zip of zips) {
+      assert.deepEqual(await nativeRows(zip, "SELECT count(*) AS n FROM gold.revenue_by_day"), [{ n: 14 }]);
+    }
+
+    await run(page, "DROP SCHEMA gold CASCADE; CREATE TABLE mine AS SELECT 42 AS n");
+    await Promise.all([page.waitForEvent("dialog").then((ask) => ask.dismiss()), pick(page, "Add files", zips[0])]);
+    await settled(page);
+    assert.deepEqual(await shown(page, "SELECT n FROM mine"), ["42"]);
+
+    page.once("dialog", (dialog) => dialog.accept());
+    await pick(page, "Add files", zips[0]);
+    await node(page, "gold.revenue_by_day").waitFor();
+    await settled(page);
+    assert.equal(await listed(page, "mine").count(), 0);
+    assert.deepEqual(await shown(page, "SELECT count(*) FROM gold.revenue_by_day"), ["14"]);
+  });
+
+  test("adds a folder's Delta table, and is replaced by a folder's lake", async (t) => {
+    const page = await playground(t);
+    await pick(page, "Add folder", hosted.path("garden/Tables/dbo/seeds"));
+    await listed(page, "seeds").waitFor();
+    await settled(page);
+    assert.deepEqual(await shown(page, "SELECT count(*) FROM dbo.seeds"), ["3"]);
+    assert.equal(await node(page, "silver.sales").count(), 1);
+
+    page.once("dialog", (dialog) => dialog.accept());
+    await pick(page, "Add folder", hosted.path("garden"));
+    await node(page, "dbo.sown").waitFor();
+    await page.reload();
+    await settled(page);
+    assert.equal(await node(page, "silver.sales").count(), 0);
+    assert.deepEqual(await shown(page, "SELECT n FROM garden.dbo.sown"), ["3"]);
+  });
+
+  test("asks for a missing secret, and stores it nowhere", async (t) => {
+    const page = await playground(t);
+    const url = hosted.url("signed", "garden/Tables/dbo/seeds");
+    const script = `CREATE OR REPLACE SHORTCUT far TO '${url}' WITH (CREDENTIAL key); SELECT count(*) FROM far`;
+    await run(page, script);
+    assert.match(await page.getByRole("alert").textContent(), /MLV_SECRET_MISSING/);
+    await page.getByLabel("Secret").fill(hosted.url("signed", "garden?sig=letmein"));
+    await press(page, "Use");
+    assert.deepEqual(await shown(page, script), ["3"]);
+    assert.doesNotMatch(await page.evaluate(() => JSON.stringify([localStorage, sessionStorage])), /letmein/);
   });
 });
