@@ -5,6 +5,9 @@ export CARGO_TARGET_DIR="${CARGO_TARGET_DIR:-$MLV_CACHE/target}"
 export PATH="$MLV_CACHE/venv/bin:$MLV_CACHE/tools/bin:$MLV_CACHE/toolchain/bin:$PATH"
 WASM=wasm32-unknown-unknown
 CONDA_RUST=1.96.0
+SEAWEEDFS=4.18
+# Later ones need Node 22.
+AZURITE=3.35.0
 
 step() { printf '\n==> %s (%d:%02d)\n' "$1" $((SECONDS / 60)) $((SECONDS % 60)) >&2; }
 has() { command -v "$1" >/dev/null; }
@@ -61,6 +64,19 @@ need_test_tools() {
   need_programs python3:python3-venv shellcheck:shellcheck
   [[ -n "${CHROMIUM:-}" ]] || has google-chrome || has chromium-browser || need_programs chromium:chromium
   need_python_packages tests/requirements.txt
+}
+
+# The S3 and Azure servers that tests/interop starts on loopback.
+need_emulators() {
+  if ! grep -qs "\"version\": \"$AZURITE\"" "$MLV_CACHE/azurite/node_modules/azurite/package.json"; then
+    step "Installing Azurite $AZURITE"
+    npm install --prefix "$MLV_CACHE/azurite" --ignore-scripts --no-audit --no-fund --loglevel error "azurite@$AZURITE"
+  fi
+  if compgen -G "$MLV_CACHE/seaweedfs/conda-meta/seaweedfs-$SEAWEEDFS-*" >/dev/null; then return; fi
+  step "Installing SeaweedFS $SEAWEEDFS"
+  if has micromamba && micromamba create --yes --quiet --prefix "$MLV_CACHE/seaweedfs" --channel conda-forge "seaweedfs=$SEAWEEDFS"; then return; fi
+  [[ -z "${CI:-}" ]] || fail "The S3 tests need SeaweedFS, from micromamba."
+  echo "warning: The S3 tests will be skipped. They need SeaweedFS, from micromamba." >&2
 }
 
 need_spark() {

@@ -5,7 +5,7 @@ import os
 import platform
 import sys
 
-from tests.bench import browser, native, size
+from tests.bench import browser, delta, native, size
 from tests.bench.equality import DifferentRowsError
 from tests.bench.lake import MlvError
 from tests.bench.timing import TIMED_ROUNDS
@@ -23,6 +23,7 @@ def main() -> None:
         # First, while this process is small: the peer's process starts out with this one's peak memory.
         "native": lambda: native.run(options.scale),
         "browser": lambda: browser.run(options.scale),
+        "delta": lambda: delta.run(options.scale),
         "size": size.run,
         "functions": run_functions,
     }

@@ -1,7 +1,6 @@
 """Common functions and casts over stored rows: a whole mlv process beside warm Spark and warm DuckDB."""
 
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import duckdb
 from pyspark.sql import SparkSession
@@ -13,7 +12,7 @@ from tests.bench.locations import scratch_folder
 from tests.bench.metered_mlv import run_metered
 from tests.bench.pipeline import define_over_files
 from tests.bench.report import print_table, print_target, ratio
-from tests.bench.timing import Sample, in_turn
+from tests.bench.timing import Sample, in_turn, timed
 from tests.bench.tpch_data import load_statements
 from tests.spark.session import local_spark
 
@@ -55,12 +54,6 @@ def time_case(
             "DuckDB": lambda: timed(lambda: connection.execute(case.duckdb_query()).fetchall()),
         }
     )
-
-
-def timed(work: Callable[[], object]) -> Sample:
-    started = time.perf_counter()
-    work()
-    return Sample(time.perf_counter() - started)
 
 
 def report(samples_by_case: Mapping[str, Mapping[str, Sample]]) -> None:

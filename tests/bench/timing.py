@@ -1,6 +1,7 @@
 """The method that the benchmarks share: systems take turns, and the median after a warm-up counts."""
 
 import statistics
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,12 @@ def in_turn(systems: Mapping[str, Callable[[], Sample]]) -> dict[str, Sample]:
     """Taking turns spreads the machine's slow spells over all the systems."""
     rounds = [{name: run() for name, run in systems.items()} for _ in range(WARM_UPS + TIMED_ROUNDS)]
     return {name: summary([samples[name] for samples in rounds]) for name in systems}
+
+
+def timed(work: Callable[..., object], *arguments: object) -> Sample:
+    started = time.perf_counter()
+    work(*arguments)
+    return Sample(time.perf_counter() - started)
 
 
 def summary(samples: Sequence[Sample]) -> Sample:
