@@ -67,9 +67,9 @@ SELECT :missing
 --> error UNBOUND_SQL_PARAMETER at «:missing»
 --> The parameter `missing` has no value.
 
-UPDATE orders SET id = 1
---> error MLV_UNSUPPORTED at «UPDATE»
---> mlv does not support UPDATE.
+ANALYZE TABLE orders COMPUTE STATISTICS
+--> error MLV_UNSUPPORTED at «ANALYZE»
+--> mlv does not support ANALYZE.
 
 -- Statements before a failure stay done, and those after it do not run.
 INSERT INTO orders VALUES (1, 1); SELECT raise_error('stop') FROM orders; INSERT INTO orders VALUES (2, 2)

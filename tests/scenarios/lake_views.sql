@@ -145,7 +145,7 @@ CREATE MATERIALIZED LAKE VIEW v (CONSTRAINT c CHECK (qty > 0), CONSTRAINT C CHEC
 
 CREATE MATERIALIZED VIEW v AS SELECT 1 AS a
 --> error PARSE_SYNTAX_ERROR at «MATERIALIZED»
---> Syntax error at or near 'MATERIALIZED': expected SCHEMA, TABLE, VIEW or MATERIALIZED LAKE VIEW.
+--> Syntax error at or near 'MATERIALIZED': expected SCHEMA, TABLE, VIEW, SHORTCUT or MATERIALIZED LAKE VIEW.
 --> Fabric spells it MATERIALIZED LAKE VIEW.
 
 -- Every dropped row is counted, and the first are kept.

@@ -88,7 +88,6 @@ COPY INTO t FROM 'Files/nothing' FILEFORMAT = CSV
 COPY INTO t FROM 'Files/../_mlv' FILEFORMAT = CSV
 --> error MLV_INVALID_PATH at «'Files/../_mlv'»
 --> 'Files/../_mlv' is not a path under the lake's Files/ folder.
---> Put the files there, and write the path as 'Files/orders/'.
 
 COPY INTO t FROM 'Files/in' FILEFORMAT = CSV FILES = ('3.csv')
 --> error PATH_NOT_FOUND at «'3.csv'»

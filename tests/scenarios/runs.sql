@@ -146,5 +146,5 @@ REFRESH MATERIALIZED LAKE VIEW east; SELECT * FROM east
 CREATE MATERIALIZED LAKE VIEW today AS SELECT current_date() > DATE '2020-01-01' AS recent; REFRESH MATERIALIZED LAKE VIEW today
 --> Created materialized lake view dbo.today with 1 row
 --> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | duration_ms: bigint | error: string
---> dbo.today | Completed | FullRefresh | It reads the clock, random numbers or a system table | 1 | 1 | 0 | * | NULL
+--> dbo.today | Completed | FullRefresh | It reads the clock, random numbers or what is not a Delta table | 1 | 1 | 0 | * | NULL
 --> Refreshed 1 of 1 view

@@ -44,6 +44,9 @@ pub enum ObjectKind {
     Table,
     View,
     MaterializedLakeView,
+    Shortcut,
+    /// Files that a query reads where they are.
+    Files,
     /// Named by a definition, but dropped or renamed since.
     Missing,
 }
@@ -54,6 +57,8 @@ impl ObjectKind {
             Self::Table => "table",
             Self::View => "view",
             Self::MaterializedLakeView => "materialized lake view",
+            Self::Shortcut => "shortcut",
+            Self::Files => "files",
             Self::Missing => "missing",
         }
     }

@@ -8,11 +8,13 @@ mod diagnostic;
 mod lake;
 mod results;
 mod runs;
+mod secrets;
 
 pub use diagnostic::{Diagnostic, Location, Span};
 pub use lake::{Catalog, FileEntry, Lineage, LineageNode, ObjectKind, SchemaEntry, TableEntry};
 pub use results::{CellFormat, Column, ResultSet, Row, ScriptOutcome, StatementOutcome, json_document};
 pub use runs::{ConstraintCount, Policy, Run, Status, ViewRun};
+pub use secrets::mask_secrets;
 
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -52,6 +54,19 @@ pub enum Request {
     DeleteFile {
         path: String,
     },
+    /// The whole lake as a zip, or only what `PUBLISH LAKE` writes.
+    Export {
+        published: bool,
+    },
+    /// Takes in the zip that travels beside this request: a whole lake, or Delta tables. A table at the zip's top gets this name.
+    Import {
+        name: String,
+    },
+    /// Supplies a secret that shortcuts name, for as long as the engine runs.
+    SetSecret {
+        name: String,
+        value: String,
+    },
     /// Stops the statements that the session is running.
     Cancel,
 }
@@ -71,12 +86,29 @@ pub struct Script {
 #[serde(tag = "type", rename_all = "camelCase")]
 pub enum Response {
     Sql(ScriptOutcome),
-    Rows { rows: Vec<Row> },
+    Rows {
+        rows: Vec<Row>,
+    },
     Catalog(Catalog),
     Lineage(Lineage),
-    Runs { runs: Vec<Run> },
+    Runs {
+        runs: Vec<Run>,
+    },
+    /// They travel beside the message, never in it.
+    Bytes {
+        #[serde(skip)]
+        bytes: Vec<u8>,
+    },
+    /// A whole lake brings its own name, which an engine takes only when it opens.
+    Imported {
+        tables: Vec<String>,
+        #[serde(rename = "isLake")]
+        is_lake: bool,
+    },
     Done,
-    Error { error: Diagnostic },
+    Error {
+        error: Diagnostic,
+    },
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 use crate::{Result, Schema};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
+use serde_json::value::RawValue;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -11,11 +12,11 @@ use std::sync::Arc;
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Action {
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub commit_info: Option<Value>,
+    pub commit_info: Option<Box<RawValue>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub protocol: Option<Protocol>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub meta_data: Option<Metadata>,
+    pub meta_data: Option<Box<Metadata>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub txn: Option<Txn>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -24,6 +25,9 @@ pub(crate) struct Action {
     pub add: Option<Add>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub remove: Option<Remove>,
+    /// A change file, which has the first few fields of an `add`.
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "as_change_file")]
+    pub cdc: Option<Box<Add>>,
     #[serde(skip_serializing)]
     pub sidecar: Option<Sidecar>,
 }
@@ -72,7 +76,7 @@ pub(crate) type PartitionValues = BTreeMap<String, Option<String>>;
 pub struct Add {
     /// A URI relative to the table, so still percent-encoded.
     pub path: String,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "or_default")]
     pub partition_values: PartitionValues,
     pub size: u64,
     #[serde(default)]
@@ -84,7 +88,7 @@ pub struct Add {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tags: Option<BTreeMap<String, Option<String>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) deletion_vector: Option<DeletionVector>,
+    pub(crate) deletion_vector: Option<Box<DeletionVector>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -98,7 +102,7 @@ pub(crate) struct Remove {
     pub partition_values: Option<PartitionValues>,
     pub size: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub deletion_vector: Option<DeletionVector>,
+    pub deletion_vector: Option<Box<DeletionVector>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -133,6 +137,40 @@ pub(crate) struct Sidecar {
     pub path: String,
 }
 
+impl Action {
+    pub fn info(&self) -> Option<Value> {
+        serde_json::from_str(self.commit_info.as_ref()?.get()).ok()
+    }
+}
+
+impl Remove {
+    pub fn of(file: &Add, now_ms: i64, data_change: bool) -> Self {
+        Self {
+            path: file.path.clone(),
+            deletion_timestamp: Some(now_ms),
+            data_change,
+            extended_file_metadata: Some(true),
+            partition_values: Some(file.partition_values.clone()),
+            size: Some(file.size),
+            deletion_vector: file.deletion_vector.clone(),
+        }
+    }
+
+    /// The file that it removes, if it says enough to read that.
+    pub fn as_file(&self) -> Option<Add> {
+        Some(Add {
+            path: self.path.clone(),
+            partition_values: self.partition_values.clone()?,
+            size: self.size?,
+            modification_time: 0,
+            data_change: self.data_change,
+            stats: None,
+            tags: None,
+            deletion_vector: self.deletion_vector.clone(),
+        })
+    }
+}
+
 impl Metadata {
     /// The description of a table that has no columns yet.
     pub fn new(now_ms: i64) -> Self {
@@ -146,11 +184,6 @@ impl Metadata {
             configuration: BTreeMap::new(),
             created_time: Some(now_ms),
         }
-    }
-
-    /// Whether a property is `true`, in any letter case.
-    pub fn is_on(&self, property: &str) -> bool {
-        self.configuration.get(property).is_some_and(|value| value.eq_ignore_ascii_case("true"))
     }
 
     pub fn schema(&self) -> Result<Arc<Schema>> {
@@ -174,4 +207,13 @@ pub(crate) fn to_lines<'a>(actions: impl IntoIterator<Item = &'a Action>) -> Res
 fn without_nulls<'de, D: Deserializer<'de>>(deserializer: D) -> Result<BTreeMap<String, String>, D::Error> {
     let map = Option::<BTreeMap<String, Option<String>>>::deserialize(deserializer)?;
     Ok(map.into_iter().flatten().filter_map(|(key, value)| Some((key, value?))).collect())
+}
+
+fn or_default<'de, D: Deserializer<'de>>(deserializer: D) -> Result<PartitionValues, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
+fn as_change_file<S: serde::Serializer>(file: &Option<Box<Add>>, serializer: S) -> Result<S::Ok, S::Error> {
+    let json = |file: &Add| serde_json::json!({ "path": file.path, "partitionValues": file.partition_values, "size": file.size, "dataChange": false });
+    file.as_deref().map(json).serialize(serializer)
 }

@@ -50,8 +50,7 @@ pub(crate) fn reshape(array: &ArrayRef, known_as: &DataType, target: &DataType, 
 
 /// The position of `wanted` among `stored`: by field id, or by name in any letter case.
 pub(crate) fn find(stored: &Fields, wanted: &Field, by_id: bool) -> Option<usize> {
-    if by_id {
-        let id = wanted.metadata().get(PARQUET_FIELD_ID_META_KEY)?;
+    if let Some(id) = wanted.metadata().get(PARQUET_FIELD_ID_META_KEY).filter(|_| by_id) {
         return stored.iter().position(|field| field.metadata().get(PARQUET_FIELD_ID_META_KEY) == Some(id));
     }
     let exact = stored.iter().position(|field| field.name() == wanted.name());

@@ -12,9 +12,8 @@ const MIN_ROWS_A_VALUE: usize = 8;
 
 pub(crate) fn with_dictionaries(batch: &RecordBatch) -> Result<RecordBatch, ArrowError> {
     let column = |array: &ArrayRef| array.as_string_view_opt().and_then(as_dictionary).unwrap_or_else(|| array.clone());
-    RecordBatch::try_from_iter(
-        batch.schema().fields().iter().map(|field| field.name()).zip(batch.columns().iter().map(column)),
-    )
+    let columns = batch.schema_ref().fields().iter().zip(batch.columns());
+    RecordBatch::try_from_iter_with_nullable(columns.map(|(field, array)| (field.name(), column(array), true)))
 }
 
 /// Strings are told apart by their 16-byte views alone. A long string may then get several entries, which is harmless.

@@ -9,20 +9,17 @@ use std::collections::HashSet;
 
 /// Enough for a column of a few thousand values, such as a date, to show that it repeats.
 pub(crate) const SAMPLE_ROWS: usize = 16_384;
-const ROW_GROUP_ROWS: usize = 512 * 1024;
-const ROW_GROUP_BYTES: usize = 64 << 20;
+pub(crate) const CREATED_BY: &str = "mlv version ";
 
 /// Snappy with plain and dictionary encoding only, which every Delta reader knows.
 pub(crate) fn properties(sample: &[RecordBatch]) -> WriterProperties {
     let mut builder = WriterProperties::builder()
-        .set_created_by(concat!("mlv version ", env!("CARGO_PKG_VERSION")).into())
+        .set_created_by([CREATED_BY, env!("CARGO_PKG_VERSION")].concat())
         .set_compression(Compression::SNAPPY)
         .set_coerce_types(true)
         .set_statistics_enabled(EnabledStatistics::Chunk)
         .set_write_batch_size(8192)
-        .set_data_page_row_count_limit(64 * 1024)
-        .set_max_row_group_row_count(Some(ROW_GROUP_ROWS))
-        .set_max_row_group_bytes(Some(ROW_GROUP_BYTES));
+        .set_data_page_row_count_limit(64 * 1024);
     let rows: usize = sample.iter().map(RecordBatch::num_rows).sum();
     if let Some(first) = sample.first().filter(|_| rows >= SAMPLE_ROWS) {
         for (index, field) in first.schema().fields().iter().enumerate() {

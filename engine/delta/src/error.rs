@@ -45,3 +45,10 @@ impl From<serde_json::Error> for Error {
         Self::Corrupt(format!("The Delta log holds malformed JSON: {error}"))
     }
 }
+
+pub(crate) fn found<T>(outcome: object_store::Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(object_store::Error::NotFound { .. }) => Ok(None),
+        other => Ok(Some(other?)),
+    }
+}

@@ -5,30 +5,50 @@
 //! The crate knows no SQL, reads no clock and spawns no task, so it runs unchanged in a browser.
 
 mod actions;
+mod calendar;
+mod changes;
 mod checkpoint;
+mod conflict;
 mod conform;
+mod deletion_vector;
 mod dictionary;
+mod encoder;
 mod encoding;
 mod error;
+mod evolution;
+mod history;
 mod log;
+mod nullability;
 mod parquet_file;
 mod partition;
+mod properties;
 mod protocol;
 mod scan;
 mod schema;
 mod snapshot;
 mod stats;
+mod table;
 mod transaction;
+mod transplant;
 mod writer;
 
 pub use actions::{Add, Metadata, Protocol};
+pub use changes::{CHANGE_TYPE, Change, ChangedFile};
+pub use conflict::Reads;
 pub use conform::conform;
+pub use deletion_vector::Positions;
 pub use error::{Error, Result};
-pub use log::Table;
+pub use evolution::Place;
+pub use history::Commit;
 pub use parquet_file::ParquetFile;
-pub use scan::Projection;
+pub use properties::CONSTRAINT_PREFIX;
+pub use scan::{Projection, Selection};
 pub use schema::{DataType, Field, Schema};
 pub use snapshot::Snapshot;
 pub use stats::{Bounds, FileStats};
+pub use table::Table;
 pub use transaction::Transaction;
 pub use writer::DataWriter;
+
+/// How many small files are read at once.
+const PARALLEL_READS: usize = 16;

@@ -1,7 +1,9 @@
 //! Reads one Parquet file from a store, fetching only the footer and the column chunks asked for.
 
-use crate::{Bounds, Error, Result};
+use crate::encoder::StoredGroup;
+use crate::{Bounds, Error, Result, calendar};
 use arrow::array::{ArrayRef, RecordBatch, new_null_array};
+use arrow::buffer::BooleanBuffer;
 use arrow::datatypes::{DataType, Field, FieldRef, Schema, SchemaRef, TimeUnit};
 use bytes::Bytes;
 use futures::future::BoxFuture;
@@ -10,7 +12,7 @@ use futures::{FutureExt, StreamExt, TryStreamExt};
 use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt};
 use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
-use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader};
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader, RowSelection};
 use parquet::arrow::async_reader::AsyncFileReader;
 use parquet::arrow::{ParquetRecordBatchStreamBuilder, ProjectionMask, parquet_to_arrow_schema};
 use parquet::basic::Type as PhysicalType;
@@ -33,9 +35,20 @@ pub struct ParquetFile {
 
 impl ParquetFile {
     pub async fn open(store: Arc<dyn ObjectStore>, path: Path, size: u64) -> Result<Self> {
-        let in_file = Error::in_file(&path);
-        let mut ranges = StoreRanges { store, path, size };
+        // Asking for the footer would fetch all of such a file anyway.
+        let is_small = (1..=FOOTER_GUESS_BYTES as u64).contains(&size);
+        let whole = if is_small { Some(store.get_range(&path, 0..size).await?) } else { None };
+        Self::over(StoreRanges { store, path, size, whole }).await
+    }
+
+    pub(crate) async fn from_bytes(store: Arc<dyn ObjectStore>, path: Path, bytes: Bytes) -> Result<Self> {
+        Self::over(StoreRanges { store, path, size: bytes.len() as u64, whole: Some(bytes) }).await
+    }
+
+    async fn over(mut ranges: StoreRanges) -> Result<Self> {
+        let in_file = Error::in_file(&ranges.path);
         let metadata = ranges.get_metadata(None).await.map_err(&in_file)?;
+        check_places(&metadata, ranges.size).map_err(&in_file)?;
         // The Parquet types decide, not the Arrow schema that some writers embed.
         let columns = metadata.file_metadata().schema_descr();
         let stored = parquet_to_arrow_schema(columns, None).map_err(&in_file)?;
@@ -54,24 +67,68 @@ impl ParquetFile {
         self.footer.metadata().row_groups().iter().map(|group| group.num_rows() as u64).collect()
     }
 
-    pub fn read_all(&self) -> Result<BoxStream<'static, Result<RecordBatch>>> {
+    /// The positions of each row group's rows.
+    pub(crate) fn row_ranges(&self) -> Vec<Range<u64>> {
+        let next = |start: &mut u64, rows| Some(std::mem::replace(start, *start + rows)..*start);
+        self.row_groups().into_iter().scan(0, next).collect()
+    }
+
+    pub(crate) fn has_field_ids(&self) -> bool {
+        self.footer.parquet_schema().root_schema().get_fields().iter().any(|field| field.get_basic_info().has_id())
+    }
+
+    pub(crate) fn metadata(&self) -> &ParquetMetaData {
+        self.footer.metadata()
+    }
+
+    pub(crate) async fn stored_group(&self, group: usize) -> Result<StoredGroup> {
+        let metadata = self.metadata().row_group(group).clone();
+        let places = || metadata.columns().iter().map(|column| column.byte_range());
+        let start = places().map(|(start, _)| start).min().unwrap_or(0);
+        let end = places().map(|(start, length)| start + length).max().unwrap_or(0);
+        let bytes = self.ranges.clone().get_bytes(start..end).await.map_err(Error::in_file(&self.ranges.path))?;
+        Ok(StoredGroup { metadata, start, bytes })
+    }
+
+    pub(crate) fn read_all(&self) -> BoxStream<'static, Result<RecordBatch>> {
         let columns: Vec<usize> = (0..self.schema().fields().len()).collect();
-        self.read(&columns, (0..self.row_groups().len()).collect())
+        self.read(&columns, 0..self.row_groups().len())
     }
 
     /// Batches hold the chosen top-level columns in the file's order.
-    pub fn read(&self, columns: &[usize], row_groups: Vec<usize>) -> Result<BoxStream<'static, Result<RecordBatch>>> {
+    pub fn read(&self, columns: &[usize], row_groups: Range<usize>) -> BoxStream<'static, Result<RecordBatch>> {
+        self.read_rows(columns, row_groups.map(|group| (group, None)).collect())
+    }
+
+    /// Each row group comes with the rows to take from it, if not all.
+    pub(crate) fn read_rows(
+        &self,
+        columns: &[usize],
+        parts: Vec<(usize, Option<BooleanBuffer>)>,
+    ) -> BoxStream<'static, Result<RecordBatch>> {
         let mask = ProjectionMask::roots(self.footer.parquet_schema(), columns.iter().copied());
-        let this = self.clone();
-        let fetches = futures::stream::iter(row_groups).map(move |group| this.clone().fetch(mask.clone(), group));
+        let (this, is_julian) = (self.clone(), calendar::is_julian(self.metadata()));
+        let fetches =
+            futures::stream::iter(parts).map(move |(group, rows)| this.clone().fetch(mask.clone(), group, rows));
         let batches = fetches
             .buffered(ROW_GROUPS_IN_HAND)
             .map_ok(|reader| futures::stream::iter(reader.into_iter().flatten()).err_into());
-        Ok(batches.try_flatten().map_err(Error::in_file(&self.ranges.path)).boxed())
+        let checked = batches
+            .try_flatten()
+            .map(move |batch| if is_julian { batch.and_then(calendar::refuse_ancient) } else { batch });
+        checked.map_err(Error::in_file(&self.ranges.path)).boxed()
     }
 
-    async fn fetch(self, mask: ProjectionMask, group: usize) -> Result<Option<ParquetRecordBatchReader>, ParquetError> {
-        let builder = ParquetRecordBatchStreamBuilder::new_with_metadata(self.ranges, self.footer);
+    async fn fetch(
+        self,
+        mask: ProjectionMask,
+        group: usize,
+        rows: Option<BooleanBuffer>,
+    ) -> Result<Option<ParquetRecordBatchReader>, ParquetError> {
+        let mut builder = ParquetRecordBatchStreamBuilder::new_with_metadata(self.ranges, self.footer);
+        if let Some(rows) = rows {
+            builder = builder.with_row_selection(RowSelection::from_filters(&[rows.into()]));
+        }
         builder
             .with_projection(mask)
             .with_row_groups(vec![group])
@@ -125,6 +182,28 @@ struct StoreRanges {
     store: Arc<dyn ObjectStore>,
     path: Path,
     size: u64,
+    whole: Option<Bytes>,
+}
+
+fn slice(whole: &Bytes, range: Range<u64>) -> Result<Bytes, ParquetError> {
+    let is_inside = range.start <= range.end && range.end <= whole.len() as u64;
+    is_inside
+        .then(|| whole.slice(range.start as usize..range.end as usize))
+        .ok_or_else(|| ParquetError::EOF("the file is cut short".into()))
+}
+
+/// The reader trusts these numbers, and panics on some.
+fn check_places(footer: &ParquetMetaData, size: u64) -> Result<(), ParquetError> {
+    let is_inside = |column: &parquet::file::metadata::ColumnChunkMetaData| {
+        let start = column.dictionary_page_offset().unwrap_or(column.data_page_offset());
+        start >= 0 && column.compressed_size() >= 0 && start.saturating_add(column.compressed_size()) as u64 <= size
+    };
+    let rows = 0..=i64::from(i32::MAX);
+    let is_sound = footer
+        .row_groups()
+        .iter()
+        .all(|group| rows.contains(&group.num_rows()) && group.columns().iter().all(is_inside));
+    if is_sound { Ok(()) } else { Err(ParquetError::General("its footer points outside the file".into())) }
 }
 
 fn external(error: object_store::Error) -> ParquetError {
@@ -133,11 +212,23 @@ fn external(error: object_store::Error) -> ParquetError {
 
 impl AsyncFileReader for StoreRanges {
     fn get_bytes(&mut self, range: Range<u64>) -> BoxFuture<'_, Result<Bytes, ParquetError>> {
-        async move { self.store.get_range(&self.path, range).await.map_err(external) }.boxed()
+        async move {
+            match &self.whole {
+                Some(whole) => slice(whole, range),
+                None => self.store.get_range(&self.path, range).await.map_err(external),
+            }
+        }
+        .boxed()
     }
 
     fn get_byte_ranges(&mut self, ranges: Vec<Range<u64>>) -> BoxFuture<'_, Result<Vec<Bytes>, ParquetError>> {
-        async move { self.store.get_ranges(&self.path, &ranges).await.map_err(external) }.boxed()
+        async move {
+            match &self.whole {
+                Some(whole) => ranges.into_iter().map(|range| slice(whole, range)).collect(),
+                None => self.store.get_ranges(&self.path, &ranges).await.map_err(external),
+            }
+        }
+        .boxed()
     }
 
     fn get_metadata<'a>(

@@ -1,6 +1,6 @@
 //! Partition values as the log spells them, and the folders named after them.
 
-use crate::{Add, Error, Result};
+use crate::{Add, Error, Result, Schema};
 use arrow::array::{Array, ArrayRef, StringArray};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Field};
@@ -30,6 +30,19 @@ const UNSAFE_IN_FOLDER: &AsciiSet = &CONTROLS
     .add(b'>')
     .add(b'|');
 const UNSAFE_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'=').remove(b'/');
+
+/// A value for each partition column, as [`format_value`] spells it.
+pub(crate) type PartitionKey = Vec<Option<String>>;
+
+impl Schema {
+    /// The same for all the files of a partition, however their writers spelt its values.
+    pub fn partition_of(&self, file: &Add) -> Result<Vec<Option<String>>> {
+        self.partition_indices
+            .iter()
+            .map(|at| format_value(&parse_values([file], self.physical.field(*at))?, 0))
+            .collect()
+    }
+}
 
 /// One value a file, typed as `field`, which has the column's physical name.
 pub(crate) fn parse_values<'a>(files: impl IntoIterator<Item = &'a Add>, field: &Field) -> Result<ArrayRef> {

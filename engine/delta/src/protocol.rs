@@ -1,6 +1,7 @@
 //! Which table features mlv can read and write, and the lowest protocol that serves a table.
 
-use crate::schema::{DataType, MAPPING_MODE, MAX_COLUMN_ID};
+use crate::properties::{CONSTRAINT_PREFIX, IN_COMMIT_TIMESTAMPS};
+use crate::schema::DataType;
 use crate::{Error, Metadata, Protocol, Result, Schema, Snapshot};
 use std::collections::BTreeSet;
 
@@ -16,6 +17,20 @@ const READER_FEATURES: &[&str] = &[
     "v2Checkpoint",
     "vacuumProtocolCheck",
     "variantType",
+    "variantType-preview",
+];
+
+/// Those that only writers must know, and that mlv does. Some it knows only while no column uses them.
+const WRITER_FEATURES: &[&str] = &[
+    "allowColumnDefaults",
+    "appendOnly",
+    "changeDataFeed",
+    "checkConstraints",
+    "domainMetadata",
+    "generatedColumns",
+    "identityColumns",
+    "inCommitTimestamp",
+    "invariants",
 ];
 
 /// Each with the writer version that first implied it.
@@ -29,66 +44,6 @@ const LEGACY_FEATURES: &[(&str, i32)] = &[
     ("identityColumns", 6),
 ];
 
-enum Accepts {
-    Boolean,
-    Integer { min: i64 },
-    Text,
-}
-
-const PROPERTIES: &[(&str, Accepts)] = &[
-    ("delta.appendOnly", Accepts::Boolean),
-    ("delta.autoOptimize.autoCompact", Accepts::Text),
-    ("delta.autoOptimize.optimizeWrite", Accepts::Boolean),
-    ("delta.checkpointInterval", Accepts::Integer { min: 1 }),
-    ("delta.dataSkippingNumIndexedCols", Accepts::Integer { min: -1 }),
-    ("delta.deletedFileRetentionDuration", Accepts::Text),
-    ("delta.enableChangeDataFeed", Accepts::Boolean),
-    ("delta.enableDeletionVectors", Accepts::Boolean),
-    ("delta.enableExpiredLogCleanup", Accepts::Boolean),
-    ("delta.logRetentionDuration", Accepts::Text),
-    ("delta.minReaderVersion", Accepts::Integer { min: 1 }),
-    ("delta.minWriterVersion", Accepts::Integer { min: 1 }),
-    ("delta.parquet.vorder.enabled", Accepts::Boolean),
-    ("delta.targetFileSize", Accepts::Text),
-    (MAPPING_MODE, Accepts::Text),
-    (MAX_COLUMN_ID, Accepts::Integer { min: 0 }),
-];
-
-impl Metadata {
-    /// Sets a property. Delta's own are checked, and stored in Delta's spelling.
-    pub fn set_property(&mut self, key: &str, value: &str) -> Result<()> {
-        if !key.to_lowercase().starts_with("delta.") {
-            self.configuration.insert(key.to_owned(), value.to_owned());
-            return Ok(());
-        }
-        let Some((key, accepts)) = PROPERTIES.iter().find(|(known, _)| known.eq_ignore_ascii_case(key)) else {
-            let known: Vec<_> = PROPERTIES.iter().map(|(known, _)| *known).collect();
-            let message = format!("mlv does not support the Delta property `{key}`. It knows {}.", known.join(", "));
-            return Err(Error::invalid("DELTA_UNKNOWN_CONFIGURATION", message));
-        };
-        let value = value.to_lowercase();
-        let expected = match accepts {
-            Accepts::Boolean if value.parse::<bool>().is_err() => Some("true or false".to_owned()),
-            Accepts::Integer { min } if !value.parse::<i64>().is_ok_and(|number| number >= *min) => {
-                Some(format!("a whole number from {min}"))
-            }
-            _ if *key == MAPPING_MODE && !["none", "name", "id"].contains(&value.as_str()) => {
-                Some("none, name or id".to_owned())
-            }
-            _ => None,
-        };
-        if let Some(expected) = expected {
-            let message = format!("The property `{key}` takes {expected}, not '{value}'.");
-            return Err(Error::invalid("DELTA_VIOLATE_TABLE_PROPERTY_VALIDATION_FAILED", message));
-        }
-        // The protocol follows from the features in use, so a requested version has nothing to add.
-        if !key.starts_with("delta.min") {
-            self.configuration.insert((*key).to_owned(), value);
-        }
-        Ok(())
-    }
-}
-
 impl Protocol {
     /// The lowest protocol that serves `metadata` and takes nothing away from `current`.
     pub(crate) fn serving(metadata: &Metadata, schema: &Schema, current: Option<&Protocol>) -> Self {
@@ -96,7 +51,9 @@ impl Protocol {
         let needed = [
             ("appendOnly", true),
             ("invariants", true),
-            ("changeDataFeed", metadata.is_on("delta.enableChangeDataFeed")),
+            ("checkConstraints", metadata.configuration.keys().any(|key| key.starts_with(CONSTRAINT_PREFIX))),
+            ("changeDataFeed", metadata.records_changes()),
+            ("inCommitTimestamp", metadata.is_on(IN_COMMIT_TIMESTAMPS)),
             ("columnMapping", metadata.maps_columns()),
             ("deletionVectors", metadata.is_on("delta.enableDeletionVectors")),
             ("timestampNtz", schema.any_field(&|field| field.data_type.with_elements().contains(&&ntz))),
@@ -138,7 +95,17 @@ impl Protocol {
         self.features().contains(FENCE)
     }
 
-    fn features(&self) -> BTreeSet<String> {
+    pub(crate) fn without_unknown_features(&self) -> Self {
+        let known = |features: &Vec<String>| features.iter().filter(|name| is_known(name)).cloned().collect();
+        Self { writer_features: self.writer_features.as_ref().map(known), ..self.clone() }
+    }
+
+    pub(crate) fn allows_column_mapping(&self) -> bool {
+        self.min_reader_version == 2 || self.reader_features.iter().flatten().any(|name| name == "columnMapping")
+    }
+
+    /// Those that it lists, or that its writer version implies.
+    pub fn features(&self) -> BTreeSet<String> {
         if self.min_writer_version >= 7 {
             return self.writer_features.iter().flatten().cloned().collect();
         }
@@ -156,10 +123,13 @@ impl Protocol {
 }
 
 impl Snapshot {
-    /// Refuses a table whose rows a scan would get wrong.
-    pub fn check_scannable(&self) -> Result<()> {
-        let masked = self.files().iter().any(|file| file.deletion_vector.is_some());
-        if masked { Err(cannot("read", "deletionVectors")) } else { Ok(()) }
+    pub fn check_removable(&self) -> Result<()> {
+        let message = "The table has delta.appendOnly set, so its rows cannot be changed or removed.";
+        if self.metadata.is_on("delta.appendOnly") {
+            Err(Error::invalid("DELTA_CANNOT_MODIFY_APPEND_ONLY", message))
+        } else {
+            Ok(())
+        }
     }
 
     /// Refuses a table that asks more of its writers than mlv does.
@@ -169,15 +139,29 @@ impl Snapshot {
         }
         let field_has = |key: &str| self.schema.any_field(&|field| field.metadata.keys().any(|k| k.starts_with(key)));
         let lacking = self.protocol.features().into_iter().find(|feature| match feature.as_str() {
-            "appendOnly" | "changeDataFeed" | "domainMetadata" => false,
-            "invariants" => field_has("delta.invariants"),
+            "allowColumnDefaults" => field_has("CURRENT_DEFAULT"),
             "generatedColumns" => field_has("delta.generationExpression"),
             "identityColumns" => field_has("delta.identity."),
-            "checkConstraints" => self.metadata.configuration.keys().any(|key| key.starts_with("delta.constraints.")),
-            other => !READER_FEATURES.contains(&other),
+            other => !is_known(other),
         });
+        let lacking = lacking.or(has_unwritable_void(&self.schema).then(|| "nested void".into()));
         lacking.map_or(Ok(()), |feature| Err(cannot("write", &feature)))
     }
+}
+
+fn is_known(feature: &str) -> bool {
+    READER_FEATURES.contains(&feature) || WRITER_FEATURES.contains(&feature)
+}
+
+/// VOID is never stored, so it can stand only beside columns that are.
+fn has_unwritable_void(schema: &Schema) -> bool {
+    let void = DataType::Primitive("void".into());
+    let is_inside = |field: &crate::Field| field.data_type != void && field.data_type.with_elements().contains(&&void);
+    let voids = schema.fields.iter().filter(|field| field.data_type == void).count();
+    let all_voids = crate::schema::all_fields(&schema.fields).iter().filter(|field| field.data_type == void).count();
+    schema.any_field(&is_inside)
+        || all_voids > voids
+        || (voids > 0 && voids + schema.partition_indices.len() == schema.fields.len())
 }
 
 fn legacy_version(feature: &str) -> Option<i32> {

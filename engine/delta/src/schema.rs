@@ -13,6 +13,7 @@ use std::sync::Arc;
 
 pub(crate) const MAPPING_MODE: &str = "delta.columnMapping.mode";
 pub(crate) const MAX_COLUMN_ID: &str = "delta.columnMapping.maxColumnId";
+pub(crate) const TYPE_CHANGES: &str = "delta.typeChanges";
 const COLUMN_ID: &str = "delta.columnMapping.id";
 const PHYSICAL_NAME: &str = "delta.columnMapping.physicalName";
 
@@ -78,6 +79,7 @@ impl Schema {
         let DataType::Struct { fields } = serde_json::from_str(&metadata.schema_string)? else {
             return Err(Error::Corrupt("The table's schema is not a struct.".into()));
         };
+        all_fields(&fields).into_iter().try_for_each(check_widenings)?;
         let mapped = metadata.maps_columns();
         let arrow = |physical| -> Result<SchemaRef> {
             Ok(Arc::new(arrow_types::Schema::new(fields_to_arrow(&fields, physical)?)))
@@ -123,26 +125,67 @@ impl Metadata {
             let awkward = |name: &&String| name.contains([' ', '\t', '\n', ',', ';', '{', '}', '(', ')', '=']);
             cause = all_fields(&fields).into_iter().map(|field| &field.name).find(awkward).cloned();
         }
-        // Files written before mapping was on hold their columns under the logical names.
-        let stored: HashSet<String> = match cause {
-            Some(_) => self.schema()?.fields.iter().map(|field| field.name.clone()).collect(),
-            None => HashSet::new(),
-        };
         if cause.is_some() {
+            let stored = self.schema()?.fields.clone();
             self.configuration.insert(MAPPING_MODE.into(), "name".into());
-        }
-        if self.maps_columns() {
-            let mut last_id = self.configuration.get(MAX_COLUMN_ID).and_then(|id| id.parse().ok()).unwrap_or(0);
-            for field in &mut fields {
-                let keep_name = stored.contains(&field.name);
-                field.assign_ids(&mut last_id, keep_name);
-            }
-            self.configuration.insert(MAX_COLUMN_ID.into(), last_id.to_string());
+            self.assign_ids(&mut fields, &stored);
+        } else if self.maps_columns() {
+            self.assign_ids(&mut fields, &[]);
         }
         self.partition_columns = partition_columns;
-        self.schema_string = serde_json::to_string(&DataType::Struct { fields })?;
+        self.schema_string = to_json(fields)?;
         Ok(cause)
     }
+
+    pub(crate) fn start_mapping(&mut self) -> Result<()> {
+        let stored = self.schema()?.fields.clone();
+        let mut fields = stored.clone();
+        self.configuration.insert(MAPPING_MODE.into(), "name".into());
+        self.assign_ids(&mut fields, &stored);
+        self.schema_string = to_json(fields)?;
+        Ok(())
+    }
+
+    /// Files written before mapping was on hold the `stored` columns under their logical names.
+    fn assign_ids(&mut self, fields: &mut [Field], stored: &[Field]) {
+        let mut last_id = self.configuration.get(MAX_COLUMN_ID).and_then(|id| id.parse().ok()).unwrap_or(0);
+        let stored: HashSet<&String> = all_fields(stored).into_iter().map(|field| &field.name).collect();
+        fields.iter_mut().for_each(|field| field.assign_ids(&mut last_id, &stored));
+        self.configuration.insert(MAX_COLUMN_ID.into(), last_id.to_string());
+    }
+}
+
+pub(crate) fn to_json(fields: Vec<Field>) -> Result<String> {
+    Ok(serde_json::to_string(&DataType::Struct { fields })?)
+}
+
+/// Old files keep the narrow type, and only these changes can be made by a cast that loses nothing.
+fn check_widenings(field: &Field) -> Result<()> {
+    let digits = |name: &str| match (name, parse_decimal(name)) {
+        (_, Some(Arrow::Decimal128(precision, scale))) => Some((precision as i8 - scale, scale)),
+        ("byte" | "short" | "integer", _) => Some((10, 0)),
+        ("long", _) => Some((20, 0)),
+        _ => None,
+    };
+    let is_widening = |from: &str, to: &str| match (from, to) {
+        ("byte", "short") | ("byte" | "short", "integer") | ("byte" | "short" | "integer", "long" | "double") => true,
+        ("float", "double") | ("date", "timestamp_ntz") => true,
+        _ => {
+            to.starts_with("decimal")
+                && digits(from).zip(digits(to)).is_some_and(|(from, to)| from.0 <= to.0 && from.1 <= to.1)
+        }
+    };
+    for change in field.metadata.get(TYPE_CHANGES).and_then(Value::as_array).into_iter().flatten() {
+        let [from, to] = ["fromType", "toType"].map(|key| change[key].as_str().unwrap_or_default());
+        if !is_widening(from, to) {
+            let message = format!(
+                "Column `{}` was changed from {from} to {to}, which is not a widening that Delta allows.",
+                field.name
+            );
+            return Err(Error::invalid("DELTA_UNSUPPORTED_TYPE_CHANGE_IN_SCHEMA", message));
+        }
+    }
+    Ok(())
 }
 
 impl Field {
@@ -155,13 +198,14 @@ impl Field {
         self.metadata.get("comment")?.as_str()
     }
 
-    fn assign_ids(&mut self, last_id: &mut i64, keep_name: bool) {
+    fn assign_ids(&mut self, last_id: &mut i64, stored: &HashSet<&String>) {
         if !self.metadata.contains_key(COLUMN_ID) {
             *last_id += 1;
-            let physical = if keep_name { self.name.clone() } else { format!("col-{}", uuid::Uuid::new_v4()) };
+            let physical =
+                if stored.contains(&self.name) { self.name.clone() } else { format!("col-{}", uuid::Uuid::new_v4()) };
             self.metadata.extend([(COLUMN_ID.into(), json!(*last_id)), (PHYSICAL_NAME.into(), json!(physical))]);
         }
-        self.data_type.assign_ids(last_id, keep_name);
+        self.data_type.assign_ids(last_id, stored);
     }
 }
 
@@ -217,13 +261,13 @@ impl DataType {
         })
     }
 
-    fn assign_ids(&mut self, last_id: &mut i64, keep_name: bool) {
+    fn assign_ids(&mut self, last_id: &mut i64, stored: &HashSet<&String>) {
         match self {
-            Self::Struct { fields } => fields.iter_mut().for_each(|field| field.assign_ids(last_id, keep_name)),
-            Self::Array { element_type, .. } => element_type.assign_ids(last_id, keep_name),
+            Self::Struct { fields } => fields.iter_mut().for_each(|field| field.assign_ids(last_id, stored)),
+            Self::Array { element_type, .. } => element_type.assign_ids(last_id, stored),
             Self::Map { key_type, value_type, .. } => {
-                key_type.assign_ids(last_id, keep_name);
-                value_type.assign_ids(last_id, keep_name);
+                key_type.assign_ids(last_id, stored);
+                value_type.assign_ids(last_id, stored);
             }
             Self::Primitive(_) => {}
         }
@@ -246,7 +290,7 @@ impl DataType {
     }
 }
 
-fn all_fields(fields: &[Field]) -> Vec<&Field> {
+pub(crate) fn all_fields(fields: &[Field]) -> Vec<&Field> {
     fields.iter().flat_map(|f| std::iter::once(f).chain(f.data_type.structs().flat_map(all_fields))).collect()
 }
 

@@ -2,6 +2,7 @@
 //!
 //! A bound that might be wrong is left out, since unknown only costs a read.
 
+use crate::schema::TYPE_CHANGES;
 use crate::{Add, Snapshot, partition};
 use arrow::array::{Array, ArrayRef, AsArray, StringArray, UInt64Array, new_null_array};
 use arrow::compute::{SortOptions, cast, sort_limit};
@@ -45,17 +46,34 @@ impl<'a> FileStats<'a> {
     }
 }
 
+impl Add {
+    /// Deleted ones included.
+    pub fn physical_rows(&self) -> Option<u64> {
+        // Most writers put it first, which spares a pass over every column's bounds.
+        let leading =
+            self.stats.as_deref()?.strip_prefix(r#"{"numRecords":"#).and_then(|rest| rest.split([',', '}']).next());
+        leading.and_then(|digits| digits.parse().ok()).or_else(|| FileStats::of(self).num_records)
+    }
+
+    pub fn live_rows(&self) -> Option<u64> {
+        self.physical_rows()?.checked_sub(self.deleted_rows())
+    }
+}
+
 impl Snapshot {
-    /// The bounds of a column in each file. `stats` are those of [`Snapshot::files`], in order.
-    pub fn file_bounds(&self, stats: &[FileStats], column: usize) -> Option<Bounds> {
-        let field = self.schema.physical.field(column);
+    /// The bounds of a column in each of some files, whose statistics are `stats`.
+    pub fn file_bounds(&self, files: &[Arc<Add>], stats: &[FileStats], column: usize) -> Option<Bounds> {
+        let field = self.schema.physical.fields().get(column)?;
         if self.schema.partition_indices.contains(&column) {
-            let values = partition::parse_values(self.files().iter().map(Arc::as_ref), field).ok()?;
+            let values = partition::parse_values(files.iter().map(Arc::as_ref), field).ok()?;
             let nulls =
                 stats.iter().enumerate().map(|(i, file)| if values.is_null(i) { file.num_records } else { Some(0) });
             return Some(Bounds { nulls: nulls.collect(), min: values.clone(), max: values });
         }
-        if !has_bounds(field.data_type()) {
+        // A float's bound, read as a double, is another number.
+        let was_float =
+            field.data_type().is_floating() && self.schema.fields[column].metadata.contains_key(TYPE_CHANGES);
+        if !has_bounds(field.data_type()) || was_float {
             return None;
         }
         let min = parse_bounds(stats.iter().map(|file| file.min_values.get(field.name())), field.data_type())?;
@@ -80,9 +98,16 @@ fn has_bounds(data_type: &DataType) -> bool {
     data_type.is_numeric() || matches!(data_type, DataType::Utf8View | DataType::Date32 | DataType::Timestamp(..))
 }
 
+/// Zones once had offsets with seconds, which some writers drop.
+fn has_doubtful_offset(timestamp: &str) -> bool {
+    timestamp < "1973" && timestamp.split_once('T').is_some_and(|(_, time)| time.contains(['+', '-']))
+}
+
 fn parse_bounds<'a>(raw: impl Iterator<Item = Option<&'a &'a RawValue>>, data_type: &DataType) -> Option<ArrayRef> {
     let text = |raw: Option<&&RawValue>| match raw?.get() {
-        quoted if quoted.starts_with('"') => serde_json::from_str::<String>(quoted).ok(),
+        quoted if quoted.starts_with('"') => serde_json::from_str::<String>(quoted)
+            .ok()
+            .filter(|text| !(data_type.is_temporal() && has_doubtful_offset(text))),
         bare => (data_type.is_numeric() && bare != "null").then(|| bare.to_owned()),
     };
     let values = cast(&raw.map(text).collect::<StringArray>(), data_type).ok()?;

@@ -1,30 +1,34 @@
 //! Commits: the next log file is created only if absent, so exactly one writer takes each version.
 
 use crate::actions::{Action, Remove, Txn, to_lines};
+use crate::properties::IN_COMMIT_TIMESTAMPS;
 use crate::snapshot::Replay;
-use crate::{Add, Error, FileStats, Metadata, Protocol, Result, Snapshot, Table, checkpoint};
-use object_store::{ObjectStoreExt, PutMode, PutPayload};
+use crate::{Add, Error, Metadata, Protocol, Reads, Result, Snapshot, Table, checkpoint};
+use object_store::{ObjectStoreExt, PutMode};
 use serde_json::json;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 /// A change to a table, made whole or not at all.
 pub struct Transaction {
     table: Table,
     /// The version that the change was planned against; `None` creates the table.
-    base: Option<Arc<Snapshot>>,
-    operation: &'static str,
+    pub(crate) base: Option<Arc<Snapshot>>,
+    pub operation: &'static str,
     pub parameters: BTreeMap<&'static str, String>,
-    pub metrics: BTreeMap<&'static str, String>,
+    pub metrics: BTreeMap<&'static str, u64>,
     /// Replaces the table's metadata. The protocol rises as far as it needs.
     pub metadata: Option<Metadata>,
     pub adds: Vec<Add>,
-    /// Removes every file of the base.
-    pub overwrite: bool,
-    /// The new rows were computed from the table's own, so any change to it since is a conflict.
-    pub read_table: bool,
+    pub removes: Vec<Arc<Add>>,
+    pub change_files: Vec<Add>,
+    /// False where rows only move between files.
+    pub changes_rows: bool,
+    /// `None` if the change does not depend on the table's rows.
+    pub reads: Option<Reads>,
     /// Application ids with the versions to record for them.
     pub app_versions: Vec<(String, i64)>,
+    id: String,
     fence: bool,
 }
 
@@ -38,144 +42,169 @@ impl Transaction {
             metrics: BTreeMap::new(),
             metadata: None,
             adds: Vec::new(),
-            overwrite: false,
-            read_table: false,
+            removes: Vec::new(),
+            change_files: Vec::new(),
+            changes_rows: true,
+            reads: None,
             app_versions: Vec::new(),
+            id: uuid::Uuid::new_v4().to_string(),
             fence: false,
         }
     }
 
     /// A commit after which no engine writes to the table, for the moment before it moves or goes.
     pub fn fence(base: Arc<Snapshot>) -> Self {
-        Self { fence: true, read_table: true, ..Self::new(base.table.clone(), Some(base), "FENCE") }
+        Self { fence: true, ..Self::new(base.table.clone(), Some(base), "FENCE") }
+    }
+
+    /// Makes any change to the table's rows since the base a conflict.
+    pub fn read_whole_table(&mut self) {
+        self.reads = Some(Arc::new(|_| true));
+    }
+
+    pub fn remove_all_rows(&mut self) {
+        self.removes = self.base.iter().flat_map(|base| base.files()).cloned().collect();
+        self.read_whole_table();
     }
 
     /// Retries past other writers' commits where Delta's conflict rules allow. Only after
     /// [`Error::Storage`] may a failed commit have landed.
-    pub async fn commit(self, now_ms: i64) -> Result<Arc<Snapshot>> {
-        let actions = self.actions(now_ms)?;
-        let payload = PutPayload::from(to_lines(&actions)?);
-        let mut state = Replay::default();
-        let mut version = 0;
-        if let Some(base) = &self.base {
-            self.check_same_table(base).await?;
-            (state, version) = (Replay::after(base), base.version + 1);
+    pub async fn commit(mut self, now_ms: i64) -> Result<Arc<Snapshot>> {
+        self.check_allowed()?;
+        let (mut state, mut time) = (Replay::default(), now_ms);
+        if let Some(base) = self.base.clone() {
+            self.check_same_table(&base).await?;
+            let must_follow = base.metadata.is_on(IN_COMMIT_TIMESTAMPS) || self.starts_in_commit_timestamps();
+            let before = if must_follow { base.committed_at().await? } else { base.timestamp };
+            (state, time) = (Replay::after(&base), time_after(before, now_ms));
+            self.note_in_commit_timestamps(base.version + 1, time);
         }
+        let mut actions = self.actions(now_ms)?;
         loop {
-            let path = self.table.commit_path(version);
-            match self.table.store.put_opts(&path, payload.clone(), PutMode::Create.into()).await {
-                Ok(_) => break,
-                Err(object_store::Error::AlreadyExists { .. }) => {
-                    let winner = self.table.read_commit(version).await?;
-                    self.check_compatible(&winner, version)?;
-                    state.apply(winner);
-                    version += 1;
-                }
-                Err(error) => return Err(error.into()),
-            }
+            actions[0].commit_info = Some(serde_json::value::to_raw_value(&self.commit_info(time))?);
+            let Some(winner) = self.try_version(state.next, &actions).await? else { break };
+            self.check_compatible(&winner.actions, state.next)?;
+            time = time_after(Some(winner.commit(state.next).timestamp), time);
+            state.apply(winner);
         }
-        state.apply(actions);
-        let stamp = self.table.store.head(&self.table.commit_path(version)).await.ok();
-        let snapshot = state.finish(self.table, version, stamp.as_ref())?;
-        if !self.fence && checkpoint::is_due(&snapshot) {
-            // The commit stands without its checkpoint, which only makes later reads quicker.
-            checkpoint::write(&snapshot, now_ms).await.ok();
+        let file = self.table.store.head(&self.table.commit_path(state.next)).await.ok();
+        state.commit(actions, file);
+        let mut snapshot = state.finish(&self.table)?;
+        // The commit stands without its checkpoint, which only makes later reads quicker.
+        if !self.fence && checkpoint::is_due(&snapshot) && checkpoint::write(&snapshot, now_ms).await.is_ok() {
+            let snapshot = Arc::make_mut(&mut snapshot);
+            snapshot.checkpoint_version = Some(snapshot.version);
         }
-        Ok(Arc::new(snapshot))
+        Ok(snapshot)
     }
 
-    /// A folder that was dropped, and perhaps filled again, has room for any version.
+    /// Gives the other writer's commit, if one has the version.
+    async fn try_version(&self, version: u64, actions: &[Action]) -> Result<Option<crate::log::Entry>> {
+        let (path, payload) = (self.table.commit_path(version), to_lines(actions)?.into());
+        let Err(error) = self.table.store.put_opts(&path, payload, PutMode::Create.into()).await else {
+            return Ok(None);
+        };
+        // The write may have landed although its answer was lost, and a retry then finds the version taken.
+        match self.table.entry(version).await {
+            Ok(Some(entry)) => Ok((entry.commit(version).info["txnId"] != *self.id).then_some(entry)),
+            _ => Err(error.into()),
+        }
+    }
+
+    fn check_allowed(&self) -> Result<()> {
+        let Some(base) = self.base.as_ref().filter(|_| !self.fence) else { return Ok(()) };
+        base.check_writable()?;
+        if self.changes_rows && !self.removes.is_empty() { base.check_removable() } else { Ok(()) }
+    }
+
     async fn check_same_table(&self, base: &Arc<Snapshot>) -> Result<()> {
-        match self.table.load(Some(base)).await? {
-            Some(current) if current.metadata.id == base.metadata.id && current.version >= base.version => Ok(()),
-            _ => Err(Error::Conflict {
-                class: "DELTA_METADATA_CHANGED",
-                message: "The table was dropped or renamed while this statement ran.".into(),
-            }),
+        let is_same = |now: Arc<Snapshot>| now.metadata.id == base.metadata.id && now.version >= base.version;
+        if base.is_still_stored().await? || self.table.load(None).await?.is_some_and(is_same) {
+            return Ok(());
+        }
+        let message = "The table was dropped or renamed while this statement ran.".into();
+        Err(Error::Conflict { class: "DELTA_METADATA_CHANGED", message })
+    }
+
+    fn has_in_commit_timestamps(&self) -> bool {
+        let metadata = self.metadata.as_ref().or(self.base.as_ref().map(|base| &base.metadata));
+        metadata.is_some_and(|metadata| metadata.is_on(IN_COMMIT_TIMESTAMPS))
+    }
+
+    fn starts_in_commit_timestamps(&self) -> bool {
+        self.has_in_commit_timestamps()
+            && self.base.as_ref().is_some_and(|base| !base.metadata.is_on(IN_COMMIT_TIMESTAMPS))
+    }
+
+    /// Readers must be told from which version on the timestamps are there.
+    fn note_in_commit_timestamps(&mut self, version: u64, time: i64) {
+        let (starts, is_on) = (self.starts_in_commit_timestamps(), self.has_in_commit_timestamps());
+        let (Some(metadata), Some(base)) = (&mut self.metadata, &self.base) else { return };
+        for (suffix, value) in [("Version", version.to_string()), ("Timestamp", time.to_string())] {
+            let key = format!("delta.inCommitTimestampEnablement{suffix}");
+            let kept = base.metadata.configuration.get(&key).filter(|_| is_on).cloned();
+            match if starts { Some(value) } else { kept } {
+                Some(value) => metadata.configuration.insert(key, value),
+                None => metadata.configuration.remove(&key),
+            };
         }
     }
 
-    fn check_compatible(&self, winner: &[Action], version: u64) -> Result<()> {
-        let read_rows = self.overwrite || self.read_table || self.metadata.is_some();
-        let apps: HashSet<&str> = self.app_versions.iter().map(|(app, _)| app.as_str()).collect();
-        let clash = winner.iter().find_map(|action| match action {
-            Action { protocol: Some(_), .. } => Some(("DELTA_PROTOCOL_CHANGED", "created it or changed its protocol")),
-            Action { meta_data: Some(_), .. } => Some(("DELTA_METADATA_CHANGED", "changed its definition")),
-            Action { add: Some(_), .. } if read_rows => Some(("DELTA_CONCURRENT_APPEND", "added rows")),
-            Action { remove: Some(_), .. } if read_rows => Some(("DELTA_CONCURRENT_DELETE_READ", "removed rows")),
-            Action { txn: Some(txn), .. } if apps.contains(txn.app_id.as_str()) => {
-                Some(("DELTA_CONCURRENT_TRANSACTION", "loaded the same files"))
-            }
-            _ => None,
-        });
-        clash.map_or(Ok(()), |(class, what)| {
-            let message = format!("Another writer {what} (version {version}) while this statement ran. Run it again.");
-            Err(Error::Conflict { class, message })
-        })
-    }
-
+    /// The first is left blank for the `commitInfo`.
     fn actions(&self, now_ms: i64) -> Result<Vec<Action>> {
-        let base = self.base.as_deref();
-        let removed = base.filter(|_| self.overwrite).map(Snapshot::files).unwrap_or_default();
-        if let Some(base) = base.filter(|_| !self.fence) {
-            base.check_writable()?;
-            if !removed.is_empty() && base.metadata.is_on("delta.appendOnly") {
-                let message = "The table has delta.appendOnly set, so its rows cannot be replaced.";
-                return Err(Error::invalid("DELTA_CANNOT_MODIFY_APPEND_ONLY", message));
-            }
-        }
-        let current = base.map(|base| &base.protocol);
+        let current = self.base.as_ref().map(|base| &base.protocol);
         let protocol = match &self.metadata {
             _ if self.fence => current.map(Protocol::fenced),
-            Some(metadata) => Some(Protocol::serving(metadata, &*metadata.schema()?, current)),
+            Some(metadata) => {
+                let schema = metadata.schema()?;
+                metadata.check_change_columns(&schema)?;
+                Some(Protocol::serving(metadata, &schema, current))
+            }
             None => None,
         };
-        let blank = Action::default;
-        let mut actions = vec![Action { commit_info: Some(self.commit_info(now_ms)), ..blank() }];
+        let (blank, data_change) = (Action::default, self.changes_rows);
+        let mut actions = vec![blank()];
         actions
             .extend(protocol.filter(|new| Some(new) != current).map(|new| Action { protocol: Some(new), ..blank() }));
-        actions.extend(self.metadata.clone().map(|new| Action { meta_data: Some(new), ..blank() }));
+        actions.extend(self.metadata.clone().map(|new| Action { meta_data: Some(new.into()), ..blank() }));
         actions.extend(self.app_versions.iter().cloned().map(|(app_id, version)| Action {
             // With no time of its own, no retention setting ever expires it.
             txn: Some(Txn { app_id, version, last_updated: None }),
             ..blank()
         }));
-        actions.extend(removed.iter().map(|file| Action { remove: Some(tombstone(file, now_ms)), ..blank() }));
-        actions.extend(self.adds.iter().map(|file| Action { add: Some(file.clone()), ..blank() }));
+        actions.extend(
+            self.removes.iter().map(|file| Action { remove: Some(Remove::of(file, now_ms, data_change)), ..blank() }),
+        );
+        actions
+            .extend(self.adds.iter().map(|file| Action { add: Some(Add { data_change, ..file.clone() }), ..blank() }));
+        let recorded = self.change_files.iter().map(|file| Add { data_change: false, stats: None, ..file.clone() });
+        actions.extend(recorded.map(|file| Action { cdc: Some(file.into()), ..blank() }));
         Ok(actions)
     }
 
-    fn commit_info(&self, now_ms: i64) -> serde_json::Value {
-        let rows: u64 = self.adds.iter().filter_map(|file| FileStats::of(file).num_records).sum();
-        let bytes: u64 = self.adds.iter().map(|file| file.size).sum();
-        let mut metrics = self.metrics.clone();
-        metrics.extend([
-            ("numFiles", self.adds.len().to_string()),
-            ("numOutputRows", rows.to_string()),
-            ("numOutputBytes", bytes.to_string()),
-        ]);
-        json!({
-            "timestamp": now_ms,
+    fn commit_info(&self, time: i64) -> serde_json::Value {
+        let metrics: BTreeMap<_, _> = self.metrics.iter().map(|(name, count)| (name, count.to_string())).collect();
+        let mut info = json!({
+            "timestamp": time,
             "operation": self.operation,
             "operationParameters": self.parameters,
             "readVersion": self.base.as_ref().map(|base| base.version),
-            "isolationLevel": "Serializable",
-            "isBlindAppend": !self.overwrite && !self.read_table,
+            "isolationLevel": if self.changes_rows { "Serializable" } else { "SnapshotIsolation" },
+            "isBlindAppend": self.reads.is_none() && self.removes.is_empty(),
             "operationMetrics": metrics,
-            "engineInfo": concat!("mlv/", env!("CARGO_PKG_VERSION")),
-            "txnId": uuid::Uuid::new_v4().to_string(),
-        })
+            "engineInfo": ENGINE,
+            "txnId": self.id,
+        });
+        if self.has_in_commit_timestamps() {
+            info["inCommitTimestamp"] = time.into();
+        }
+        info
     }
 }
 
-fn tombstone(file: &Add, now_ms: i64) -> Remove {
-    Remove {
-        path: file.path.clone(),
-        deletion_timestamp: Some(now_ms),
-        data_change: true,
-        extended_file_metadata: Some(true),
-        partition_values: Some(file.partition_values.clone()),
-        size: Some(file.size),
-        deletion_vector: file.deletion_vector.clone(),
-    }
+pub(crate) const ENGINE: &str = concat!("mlv/", env!("CARGO_PKG_VERSION"));
+
+/// Commit times only rise, so that each time names one version.
+fn time_after(before: Option<i64>, now_ms: i64) -> i64 {
+    before.map_or(now_ms, |before| now_ms.max(before.saturating_add(1)))
 }

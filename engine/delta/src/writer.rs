@@ -2,28 +2,29 @@
 
 use crate::actions::PartitionValues;
 use crate::conform::reshape;
-use crate::schema::{DataType, Field};
-use crate::{Add, Error, Metadata, Result, Schema, Table, dictionary, encoding, partition, stats};
+use crate::encoder::Encoder;
+use crate::partition::PartitionKey;
+use crate::{Add, Error, Metadata, ParquetFile, Result, Schema, Selection, Table, encoding, partition, stats};
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array};
-use arrow::buffer::NullBuffer;
 use arrow::compute::take_record_batch;
 use arrow::datatypes::SchemaRef;
 use arrow::row::{RowConverter, SortField};
 use futures::{StreamExt, TryStreamExt};
 use object_store::ObjectStoreExt;
 use object_store::path::Path;
-use parquet::arrow::arrow_writer::{ArrowWriter, ArrowWriterOptions};
+use parquet::arrow::ArrowSchemaConverter;
 use parquet::errors::ParquetError;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-const TARGET_FILE_BYTES: usize = 128 << 20;
+/// A file is built in memory, so a table that asks for larger ones gets these.
+const MAX_FILE_BYTES: u64 = 1 << 30;
+/// Smaller row groups are worth merging with their neighbours.
+const MIN_COPIED_ROWS: u64 = 64 * 1024;
 /// Past this, over all of a writer's partitions, the largest are written out.
 const MAX_BUFFERED_BYTES: usize = 256 << 20;
 const DEFAULT_INDEXED_COLUMNS: i64 = 32;
 const PARALLEL_UPLOADS: usize = 8;
-
-type PartitionKey = Vec<Option<String>>;
 
 /// Files that it has stored are invisible until a commit adds them. Call [`DataWriter::abort`] if none will.
 pub struct DataWriter {
@@ -39,6 +40,9 @@ struct Layout {
     data_indices: Vec<usize>,
     file_schema: SchemaRef,
     indexed_columns: usize,
+    file_bytes: usize,
+    /// Comes before each file's path, and before its name.
+    prefixes: [&'static str; 2],
     now_ms: i64,
 }
 
@@ -47,12 +51,22 @@ struct Layout {
 struct OpenFile {
     waiting: Vec<RecordBatch>,
     waiting_rows: usize,
-    encoder: Option<ArrowWriter<Vec<u8>>>,
+    encoder: Option<Encoder>,
     bytes: usize,
 }
 
 impl DataWriter {
     pub fn new(table: Table, metadata: &Metadata, now_ms: i64) -> Result<Self> {
+        Self::under(["", "part"], table, metadata, now_ms)
+    }
+
+    /// Its batches have [`crate::CHANGE_TYPE`] after the table's columns.
+    pub fn for_changes(table: Table, metadata: &Metadata, now_ms: i64) -> Result<Self> {
+        Self::under(["_change_data/", "cdc"], table, &metadata.of_change_files()?, now_ms)
+    }
+
+    fn under(prefixes: [&'static str; 2], table: Table, metadata: &Metadata, now_ms: i64) -> Result<Self> {
+        let file_bytes = metadata.target_file_bytes().min(MAX_FILE_BYTES) as usize;
         let schema = metadata.schema()?;
         let is_stored =
             |at: &usize| !schema.partition_indices.contains(at) && !schema.logical.field(*at).data_type().is_null();
@@ -60,7 +74,16 @@ impl DataWriter {
         let file_schema = Arc::new(schema.physical.project(&data_indices)?);
         let configured = metadata.configuration.get("delta.dataSkippingNumIndexedCols").and_then(|n| n.parse().ok());
         let indexed_columns = usize::try_from(configured.unwrap_or(DEFAULT_INDEXED_COLUMNS)).unwrap_or(usize::MAX);
-        let layout = Arc::new(Layout { table, schema, data_indices, file_schema, indexed_columns, now_ms });
+        let layout = Arc::new(Layout {
+            table,
+            schema,
+            data_indices,
+            file_schema,
+            indexed_columns,
+            file_bytes,
+            prefixes,
+            now_ms,
+        });
         Ok(Self { layout, open: BTreeMap::new(), buffered_bytes: 0, written: Vec::new() })
     }
 
@@ -74,26 +97,61 @@ impl DataWriter {
         &self.written
     }
 
-    /// `batch` has the table's logical columns, in order.
+    /// `batch` starts with the table's logical columns, in order.
     pub async fn write(&mut self, batch: &RecordBatch) -> Result<()> {
-        for (field, column) in self.layout.schema.fields.iter().zip(batch.columns()) {
-            check_not_null(field, column, None)?;
-        }
+        self.layout.schema.check_not_null(batch)?;
         for (key, rows) in self.layout.split(batch)? {
             self.append(key, rows).await?;
         }
         Ok(())
     }
 
+    /// Takes a row group of one of the table's files as it is stored, and says whether it could. It cannot
+    /// if `rows` leaves any out, or if the group is small, or laid out otherwise than this writer would.
+    pub async fn copy_group(
+        &mut self,
+        (add, file): (&Add, &ParquetFile),
+        group: usize,
+        rows: &Selection,
+    ) -> Result<bool> {
+        let stretch = &file.row_ranges()[group];
+        let count = stretch.end - stretch.start;
+        if count < MIN_COPIED_ROWS || rows.count(stretch) < count || !self.layout.would_write(file) {
+            return Ok(false);
+        }
+        let (stored, key) = (file.stored_group(group).await?, self.layout.schema.partition_of(add)?);
+        // Encodings for the rows that come later are chosen from rows like them.
+        let mut sample = Vec::new();
+        if self.open.get(&key).is_none_or(|open| open.encoder.is_none()) {
+            let columns: Vec<usize> = (0..self.layout.data_indices.len()).collect();
+            sample = file.read(&columns, group..group + 1).take(2).try_collect().await?;
+        }
+        self.extend(key, |open, layout| {
+            open.drain(&layout.file_schema, &sample)?.splice(&stored)?;
+            open.bytes = open.encoder.as_ref().map_or(0, Encoder::bytes);
+            Ok(())
+        })
+        .await?;
+        Ok(true)
+    }
+
     async fn append(&mut self, key: PartitionKey, rows: RecordBatch) -> Result<()> {
+        self.extend(key, |open, layout| open.push(rows, layout)).await
+    }
+
+    async fn extend(
+        &mut self,
+        key: PartitionKey,
+        fill: impl FnOnce(&mut OpenFile, &Layout) -> Result<(), ParquetError>,
+    ) -> Result<()> {
         let file = self.open.entry(key.clone()).or_default();
         self.buffered_bytes -= file.bytes;
-        let pushed = file.push(rows, &self.layout.file_schema);
+        let filled = fill(file, &self.layout);
         self.buffered_bytes += file.bytes;
-        pushed.map_err(Error::in_file(&self.layout.table.root))?;
-        if file.bytes >= TARGET_FILE_BYTES {
+        filled.map_err(Error::in_file(&self.layout.table.root))?;
+        if file.encoder.is_some() && file.bytes >= self.layout.file_bytes {
             self.store(vec![key]).await?;
-        } else if self.buffered_bytes > MAX_BUFFERED_BYTES {
+        } else if self.buffered_bytes > MAX_BUFFERED_BYTES.max(self.layout.file_bytes) {
             let average = self.buffered_bytes / self.open.len();
             self.store(self.keys_where(|file| file.bytes >= average)).await?;
         }
@@ -146,6 +204,15 @@ impl DataWriter {
 }
 
 impl Layout {
+    fn would_write(&self, file: &ParquetFile) -> bool {
+        let (footer, own) = (
+            file.metadata().file_metadata(),
+            ArrowSchemaConverter::new().with_coerce_types(true).convert(&self.file_schema),
+        );
+        footer.created_by().is_some_and(|writer| writer.starts_with(encoding::CREATED_BY))
+            && own.is_ok_and(|own| own.root_schema().get_fields() == footer.schema().get_fields())
+    }
+
     /// The rows of each partition, as the files hold them.
     fn split(&self, batch: &RecordBatch) -> Result<Vec<(PartitionKey, RecordBatch)>> {
         if batch.num_rows() == 0 {
@@ -172,16 +239,14 @@ impl Layout {
         groups.into_values().map(partition).collect()
     }
 
-    async fn store(&self, key: PartitionKey, mut file: OpenFile) -> Result<Add> {
+    async fn store(&self, key: PartitionKey, file: OpenFile) -> Result<Add> {
         let names = self.schema.partition_indices.iter().map(|at| self.schema.physical.field(*at).name().clone());
         let values: Vec<(String, Option<String>)> = names.zip(key).collect();
         let folders = values.iter().map(|(name, value)| partition::folder(name, value.as_deref()) + "/");
-        let name = format!("part-00000-{}-c000.snappy.parquet", uuid::Uuid::new_v4());
-        let uri = partition::to_uri(&folders.chain([name]).collect::<String>());
+        let name = format!("{}-00000-{}-c000.snappy.parquet", self.prefixes[1], uuid::Uuid::new_v4());
+        let uri = partition::to_uri(&[self.prefixes[0], &folders.collect::<String>(), &name].concat());
         let path: Path = self.table.data_path(&uri)?;
-        let encoder = file.drain(&self.file_schema).map_err(Error::in_file(&path))?;
-        let footer = encoder.finish().map_err(Error::in_file(&path))?;
-        let bytes = std::mem::take(encoder.inner_mut());
+        let (footer, bytes) = file.finish(&self.file_schema).map_err(Error::in_file(&path))?;
         let size = bytes.len() as u64;
         self.table.store.put(&path, bytes.into()).await?;
         Ok(Add {
@@ -198,28 +263,34 @@ impl Layout {
 }
 
 impl OpenFile {
-    fn push(&mut self, rows: RecordBatch, schema: &SchemaRef) -> Result<(), ParquetError> {
+    fn push(&mut self, rows: RecordBatch, layout: &Layout) -> Result<(), ParquetError> {
         self.waiting_rows += rows.num_rows();
         self.bytes += rows.columns().iter().map(own_bytes).sum::<usize>();
         self.waiting.push(rows);
-        if self.encoder.is_some() || self.waiting_rows >= encoding::SAMPLE_ROWS || self.bytes >= TARGET_FILE_BYTES / 4 {
-            let encoder = self.drain(schema)?;
-            self.bytes = encoder.bytes_written() + encoder.in_progress_size();
+        if self.encoder.is_some()
+            || self.waiting_rows >= encoding::SAMPLE_ROWS
+            || self.bytes >= layout.file_bytes.min(MAX_BUFFERED_BYTES / 8)
+        {
+            self.bytes = self.drain(&layout.file_schema, &[])?.bytes();
         }
         Ok(())
     }
 
-    fn drain(&mut self, schema: &SchemaRef) -> Result<&mut ArrowWriter<Vec<u8>>, ParquetError> {
-        let encoder = match self.encoder.take() {
-            Some(encoder) => encoder,
-            None => {
-                let options = ArrowWriterOptions::new().with_properties(encoding::properties(&self.waiting));
-                ArrowWriter::try_new_with_options(Vec::new(), schema.clone(), options.with_skip_arrow_metadata(true))?
-            }
-        };
+    /// Encodes the waiting rows. They are also the sample, unless one is given.
+    fn drain(&mut self, schema: &SchemaRef, sample: &[RecordBatch]) -> Result<&mut Encoder, ParquetError> {
+        let sample = if sample.is_empty() { &self.waiting } else { sample };
+        let encoder = self.encoder.take().map_or_else(|| Encoder::new(schema, sample), Ok)?;
         let encoder = self.encoder.insert(encoder);
-        self.waiting.drain(..).try_for_each(|rows| encoder.write(&dictionary::with_dictionaries(&rows)?))?;
+        self.waiting.drain(..).try_for_each(|rows| encoder.write(&rows))?;
         Ok(encoder)
+    }
+
+    fn finish(
+        mut self,
+        schema: &SchemaRef,
+    ) -> Result<(parquet::file::metadata::ParquetMetaData, Vec<u8>), ParquetError> {
+        self.drain(schema, &[])?;
+        self.encoder.map_or_else(|| Encoder::new(schema, &[]), Ok)?.finish()
     }
 }
 
@@ -229,20 +300,4 @@ fn own_bytes(array: &ArrayRef) -> usize {
         Some(strings) => strings.len() * 16 + strings.total_buffer_bytes_used(),
         None => array.get_array_memory_size(),
     }
-}
-
-/// `present` marks the rows whose enclosing structs are not NULL.
-fn check_not_null(field: &Field, column: &ArrayRef, present: Option<&NullBuffer>) -> Result<()> {
-    let nulls = NullBuffer::union(present, column.nulls());
-    if !field.nullable && nulls.as_ref().map_or(0, NullBuffer::null_count) > present.map_or(0, NullBuffer::null_count) {
-        let message = format!("Column `{}` is NOT NULL, but a row has NULL there.", field.name);
-        return Err(Error::invalid("DELTA_NOT_NULL_CONSTRAINT_VIOLATED", message));
-    }
-    if let (DataType::Struct { fields }, Some(parent)) = (&field.data_type, column.as_struct_opt()) {
-        fields
-            .iter()
-            .zip(parent.columns())
-            .try_for_each(|(field, child)| check_not_null(field, child, nulls.as_ref()))?;
-    }
-    Ok(())
 }

@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::job::{Job, Session};
 use crate::results::Cursors;
 use crate::statements::{self, Outcome};
-use crate::{World, load, views};
+use crate::{World, load, transfer, views};
 use bytes::Bytes;
 use futures::FutureExt;
 use mlv_api::{CellFormat, Diagnostic, Event, Request, Response, Script, ScriptOutcome, Span, StatementOutcome};
@@ -79,6 +79,12 @@ impl Engine {
             Request::Runs { limit } => Response::Runs { runs: views::history::newest(&job.lake, limit).await? },
             Request::PutFile { path } => load::put_file(&job.lake, &path, bytes).await.map(|()| Response::Done)?,
             Request::DeleteFile { path } => load::delete_file(&job.lake, &path).await.map(|()| Response::Done)?,
+            Request::Export { published } => Response::Bytes { bytes: transfer::export(&job, published).await? },
+            Request::Import { name } => transfer::import(&job, &name, &bytes).await?,
+            Request::SetSecret { name, value } => {
+                self.lake.secrets.lock().insert(name.to_lowercase(), value.trim().to_owned());
+                Response::Done
+            }
             Request::Cancel => {
                 std::mem::take(&mut *self.canceled.lock()).store(true, Ordering::Relaxed);
                 Response::Done
@@ -139,7 +145,7 @@ impl Engine {
 /// The start of a statement, up to anything that could be a value, since a value could be a secret.
 fn first_words(text: &str, statement: Span) -> Span {
     let text = &text[statement.start..statement.end];
-    let stop = text.char_indices().skip(1).find(|(at, c)| *at >= 80 || "\r\n'\"=(".contains(*c));
+    let stop = text.char_indices().skip(1).find(|(at, c)| *at >= 80 || "\r\n'\"=(?@".contains(*c));
     Span {
         start: statement.start,
         end: statement.start + text[..stop.map_or(text.len(), |(at, _)| at)].trim_end().len(),

@@ -21,7 +21,8 @@ impl Error {
     pub const CANCELED: &str = "CANCELED";
 
     pub fn new(class: &str, message: impl Into<String>) -> Self {
-        Diagnostic::new(class, message).into()
+        // A store's own message may quote an address with its key.
+        Diagnostic::new(class, mlv_api::mask_secrets(&message.into())).into()
     }
 
     pub fn unsupported(what: impl std::fmt::Display) -> Self {
@@ -44,6 +45,19 @@ impl Error {
     pub fn within(mut self, place: impl std::fmt::Display) -> Self {
         self.0.message = format!("{place}: {}", self.0.message);
         self
+    }
+
+    /// For an error whose place is in text that the user did not just write.
+    pub fn unplaced(mut self) -> Self {
+        self.0.span = None;
+        self
+    }
+
+    /// Whether another writer got there first.
+    pub fn is_conflict(&self) -> bool {
+        self.0.class.starts_with("DELTA_CONCURRENT_")
+            || self.is("DELTA_METADATA_CHANGED")
+            || self.is("DELTA_PROTOCOL_CHANGED")
     }
 
     pub fn is(&self, class: &str) -> bool {

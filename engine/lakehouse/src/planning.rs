@@ -3,16 +3,15 @@
 use crate::catalog::{Object, PlainView, TableName};
 use crate::error::{Error, Result, bail};
 use crate::job::Job;
+use crate::past::{Past, Rounding};
 use crate::scan::DeltaScan;
-use crate::{statements, system, views};
+use crate::{load, statements, system, views};
 use mlv_delta::Snapshot;
 use mlv_spark::ast::{ParsedQuery, Reference};
-use mlv_spark::{Catalog, Context, Plan, Resolver, Source, ViewSource, memory_table, parse_name};
+use mlv_spark::{Catalog, Context, Plan, Resolver, Source, ViewSource, memory_table};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
-
-pub(crate) const DROPPED_ROWS: &str = "dropped_rows";
 
 /// Which state of a table or plain view was read.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -37,7 +36,7 @@ type Key = (String, String, bool);
 fn key(reference: &Reference, context: &Context) -> Key {
     let text = match reference {
         Reference::Table(name) => name.to_string(),
-        Reference::Function { name, argument } => format!("{name}({argument})"),
+        other => format!("{other:?}"),
     };
     (text, context.schema.clone(), context.sees_temporary_views)
 }
@@ -49,9 +48,9 @@ impl Catalog for Sources {
 }
 
 impl Sources {
-    pub async fn fetch(job: &Job, query: &ParsedQuery, context: &Context) -> Self {
+    pub async fn fetch(job: &Job, tables: &[Reference], context: &Context) -> Self {
         let mut sources = Self::default();
-        let mut pending = vec![(query.tables.clone(), context.clone())];
+        let mut pending = vec![(tables.to_vec(), context.clone())];
         while let Some((references, context)) = pending.pop() {
             for reference in references {
                 let key = key(&reference, &context);
@@ -60,9 +59,7 @@ impl Sources {
                 }
                 let found = sources.find(job, &reference, &context, &mut pending).await;
                 // The same name may stand in several places, and the resolver knows which it is at.
-                sources
-                    .fetched
-                    .insert(key, found.map_err(|error| mlv_api::Diagnostic { span: None, ..*error.0 }.into()));
+                sources.fetched.insert(key, found.map_err(Error::unplaced));
             }
         }
         sources
@@ -79,58 +76,53 @@ impl Sources {
         context: &Context,
         pending: &mut Pending,
     ) -> Result<Option<Source>> {
-        let name = match reference {
-            Reference::Table(name) => name,
-            Reference::Function { name, argument } if name == DROPPED_ROWS => {
-                let name = TableName::resolve(&parse_name(argument)?, &job.lake.name, context)?;
-                let view = views::LakeView::require(job, &name).await?;
-                self.read(&name, &view.snapshot);
-                return Ok(Some(Source::Table {
-                    name: vec![DROPPED_ROWS.into()],
-                    provider: views::dropped::provider(job, &view).await?,
-                    char_lengths: Vec::new(),
-                }));
-            }
-            Reference::Function { .. } => return Ok(None),
-        };
-        if let [format, path] = &name.parts[..]
-            && path.contains('/')
-        {
-            let error = Error::unsupported(format_args!("reading files in place with {format}.`path`"));
-            return Err(error.with_help("Load them with COPY INTO, or put a Delta table's folder under Tables/."));
+        let Some(written) = reference.table() else { return Ok(None) };
+        let is_plain = matches!(reference, Reference::Table(_));
+        let no_history =
+            || Error::new("EXPECT_TABLE_NOT_VIEW", format!("{written} is not a Delta table, so it has no versions."));
+        if let Some(view) = job.temporary_view(&written).filter(|_| context.sees_temporary_views) {
+            return if is_plain { view_source(written.parts.clone(), &view, true, pending) } else { Err(no_history()) };
         }
-        let temporary = job.temporary_view(name);
-        if let Some(view) = temporary.as_ref().filter(|_| context.sees_temporary_views) {
-            return view_source(name.parts.clone(), view, true, pending);
-        }
-        let name = TableName::resolve(name, &job.lake.name, context)?;
-        let parts = vec![job.lake.name.clone(), name.schema.clone(), name.name.clone()];
-        if name.schema == system::SCHEMA {
+        let name = TableName::resolve(&written, &job.lake.name, context)?;
+        let parts = vec![job.lake.name.clone(), name.schema.clone(), mlv_api::mask_secrets(&name.name)];
+        let computed = |provider| Ok(Some(Source::Table { name: parts.clone(), provider, char_lengths: Vec::new() }));
+        if is_plain && (name.schema == system::SCHEMA || name.is_files()) {
             self.has_unversioned = true;
-            return Ok(Some(Source::Table {
-                name: parts,
-                provider: memory_table(system::table(job, &name.name).await?),
-                char_lengths: Vec::new(),
-            }));
+            return computed(match name.is_files() {
+                true => load::in_place(job, &name.schema, &name.name, context).await?,
+                false => memory_table(system::table(job, &name.name).await?),
+            });
         }
-        match job.pins.require(&name).await? {
-            Object::View(view) => {
-                self.versions.insert(name.to_string(), Version { id: view.id.clone(), version: 0 });
-                view_source(parts, &view, false, pending)
-            }
-            Object::Table(snapshot) => {
-                snapshot.check_scannable()?;
-                if snapshot.schema.fields.is_empty() {
-                    bail!(
-                        "DELTA_READ_TABLE_WITHOUT_COLUMNS",
-                        "{name} has no columns yet. COPY INTO with 'mergeSchema' gives it some."
-                    );
-                }
-                self.read(&name, &snapshot);
-                let char_lengths = statements::char_lengths(&snapshot.schema);
-                Ok(Some(Source::Table { name: parts, provider: Arc::new(DeltaScan(snapshot)), char_lengths }))
-            }
+        let object = job.pins.require(&name).await?;
+        if let (Object::View(view), true) = (&object, is_plain) {
+            self.versions.insert(name.to_string(), Version { id: view.id.clone(), version: 0 });
+            return view_source(parts, view, false, pending);
         }
+        let latest = job.pins.rows_of(&object).await?.ok_or_else(no_history)?;
+        self.read(&name, &latest);
+        let past = Past { job, context, latest: &latest };
+        let snapshot = match reference {
+            Reference::Table(_) => latest.clone(),
+            Reference::Past(_, as_of) => past.snapshot(as_of, Rounding::Back).await?,
+            Reference::Report(_, report) => {
+                return computed(memory_table(statements::report(&name, &latest, *report).await?));
+            }
+            Reference::Function { name, more, .. } if name == "table_changes" => {
+                return computed(Arc::new(past.changes(more).await?));
+            }
+            Reference::Function { more, .. } if !more.is_empty() => return Ok(None),
+            Reference::Function { .. } => {
+                return computed(views::dropped::provider(job, &views::LakeView::require(job, &name).await?).await?);
+            }
+        };
+        if snapshot.schema.fields.is_empty() {
+            bail!(
+                "DELTA_READ_TABLE_WITHOUT_COLUMNS",
+                "{name} has no columns yet. COPY INTO with 'mergeSchema' gives it some."
+            );
+        }
+        let char_lengths = statements::char_lengths(&snapshot.schema);
+        Ok(Some(Source::Table { name: parts, provider: DeltaScan::provider(job, snapshot), char_lengths }))
     }
 
     fn read(&mut self, name: &TableName, snapshot: &Snapshot) {
@@ -154,7 +146,7 @@ fn view_source(
 
 impl Job {
     pub async fn plan(&self, query: &ParsedQuery) -> Result<Plan> {
-        let sources = Sources::fetch(self, query, &self.context).await;
+        let sources = Sources::fetch(self, &query.tables, &self.context).await;
         Ok(sources.resolver(self, &self.context).plan(&query.query)?)
     }
 
@@ -164,6 +156,9 @@ impl Job {
             bail!(marker => "UNSUPPORTED_FEATURE.PARAMETER_MARKER_IN_UNEXPECTED_STATEMENT", "A view's definition cannot hold a parameter.");
         }
         for reference in query.tables.iter().filter(|_| !is_temporary) {
+            if let Some(name) = reference.table() {
+                name.parts.iter().try_for_each(|part| statements::refuse_key(part, query.query.span))?;
+            }
             if let Reference::Table(name) = reference
                 && self.temporary_view(name).is_some()
             {

@@ -106,3 +106,14 @@ pub(crate) fn text_column(name: &str, values: &[String]) -> Result<RecordBatch> 
 pub(crate) fn keys_and_values(pairs: &[(String, String)]) -> Result<RecordBatch> {
     Listing::of(pairs).column("key", |pair| pair.0.clone()).column("value", |pair| pair.1.clone()).finish()
 }
+
+/// For results with nested columns. `columns` is as in `a INT, b STRING`, and a timestamp is given in microseconds.
+pub(crate) fn from_json(columns: &str, rows: &[serde_json::Value]) -> Result<RecordBatch> {
+    let arrow::datatypes::DataType::Struct(fields) = mlv_spark::parse_schema(columns)?.to_arrow() else {
+        return Err(mlv_spark::Error::internal("a result's columns are no list").into());
+    };
+    let schema = Arc::new(Schema::new(fields));
+    let mut decoder = arrow::json::ReaderBuilder::new(schema.clone()).build_decoder()?;
+    decoder.serialize(rows)?;
+    Ok(decoder.flush()?.unwrap_or_else(|| RecordBatch::new_empty(schema)))
+}

@@ -1,6 +1,11 @@
+use crate::Address;
 use async_trait::async_trait;
+use bytes::Bytes;
 use futures::future::BoxFuture;
 use object_store::ObjectStore;
+use object_store::path::Path;
+use std::collections::BTreeMap;
+use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,6 +13,8 @@ use std::time::Duration;
 pub struct World {
     /// The lake: `Tables/`, `Files/` and `_mlv/` are at its root.
     pub store: Arc<dyn ObjectStore>,
+    /// Where that is, if an address can name it.
+    pub address: Option<Address>,
     /// What a lake that does not exist yet will be called.
     pub name: String,
     pub host: Arc<dyn Host>,
@@ -35,5 +42,31 @@ pub trait Host: Send + Sync {
     async fn sleep(&self, duration: Duration);
 
     /// `None` while someone else who uses this lake holds a lease of that name.
-    async fn try_lease(&self, name: &str) -> std::io::Result<Option<Lease>>;
+    async fn try_lease(&self, name: &str) -> io::Result<Option<Lease>>;
+
+    /// One `GET`, with a `Range` header if one is given. The body comes decompressed.
+    async fn fetch(&self, url: &str, range: Option<&str>) -> io::Result<Reply>;
+
+    /// The whole of the disk, bucket or container that an address is in.
+    fn open_store(&self, address: &Address) -> io::Result<Arc<dyn ObjectStore>>;
+
+    /// The absolute path, with links resolved, of a file on this machine.
+    fn local_path(&self, path: &str) -> io::Result<Path>;
+
+    /// A secret that the environment supplies.
+    fn secret(&self, name: &str) -> Option<String>;
+}
+
+pub struct Reply {
+    /// 0 where a browser hides the answer because of CORS.
+    pub status: u16,
+    /// By lower-case name.
+    pub headers: BTreeMap<String, String>,
+    pub body: Bytes,
+}
+
+impl Reply {
+    pub(crate) fn header(&self, name: &str) -> Option<&str> {
+        self.headers.get(name).map(String::as_str)
+    }
 }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 #[derive(Parser)]
 #[command(name = "mlv", version)]
 pub struct Arguments {
-    /// The lake's folder, made on the first write
-    #[arg(long, global = true, env = "MLV_LAKE", default_value = "lake", value_name = "DIR")]
+    /// The lake: a folder, made on the first write, a zip or a URL
+    #[arg(long, global = true, env = "MLV_LAKE", default_value = "lake", value_name = "DIR|URL")]
     pub lake: PathBuf,
     /// How to print results
     #[arg(long, global = true, value_enum, default_value = "table")]
@@ -57,6 +57,25 @@ pub enum Command {
         /// Also refresh the views that the named ones read
         #[arg(long)]
         upstream: bool,
+    },
+    /// Write a copy of the lake for a static host, with only its current rows
+    Publish {
+        #[arg(value_name = "DIR")]
+        destination: String,
+        /// Also the raw files under Files/
+        #[arg(long)]
+        files: bool,
+        /// Also the rows that views' constraints dropped
+        #[arg(long)]
+        dropped_rows: bool,
+        /// Also old versions, deleted rows and past runs
+        #[arg(long)]
+        history: bool,
+    },
+    /// Add a zip's Delta tables to the lake, or its whole lake to an empty one
+    Import {
+        #[arg(value_name = "ZIP")]
+        file: PathBuf,
     },
     /// Show which views read what
     Lineage {

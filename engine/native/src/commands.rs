@@ -3,7 +3,7 @@
 use crate::arguments::{Arguments, Command, Format, Params};
 use crate::output::Printer;
 use crate::progress::Progress;
-use crate::{diagnostics, disk, lineage};
+use crate::{diagnostics, lineage};
 use mlv_api::{CellFormat, Diagnostic, Request, Response, ResultSet, Script, ScriptOutcome};
 use mlv_engine::Engine;
 use std::io::{self, Write};
@@ -59,14 +59,15 @@ fn complain(message: &str, status: u8) -> ExitCode {
 }
 
 async fn open_and_run(Arguments { lake, format, memory, command }: Arguments) -> Result<(), Failure> {
-    if lake.to_string_lossy().contains("://") {
-        return Err(Failure::Usage("--lake takes a folder, not a URL.".into()));
-    }
-    if matches!(command, Command::Refresh { .. }) && !lake.exists() {
+    let is_folder = !lake.to_string_lossy().contains("://");
+    if matches!(command, Command::Refresh { .. } | Command::Publish { .. }) && is_folder && !lake.exists() {
         return Err(Diagnostic::new("PATH_NOT_FOUND", format!("There is no lake at {}.", lake.display())).into());
     }
-    let world = disk::world(&lake, memory.map(|mebibytes| mebibytes.get().saturating_mul(1 << 20)));
-    let world = world.map_err(|error| Failure::Usage(format!("Cannot open the lake {}: {error}", lake.display())))?;
+    let world = crate::lake::open(&lake, memory.map(|mebibytes| mebibytes.get().saturating_mul(1 << 20))).await;
+    let world =
+        world.map_err(
+            |error| if error.class == "MLV_INVALID_PATH" { Failure::Usage(error.message) } else { error.into() },
+        )?;
     let engine = Arc::new(Engine::open(world).await?);
     tokio::spawn(cancel_on_interrupt(engine.clone()));
     let mut client = Client { engine, progress: Arc::default(), format, results: Vec::new() };
@@ -79,6 +80,20 @@ async fn open_and_run(Arguments { lake, format, memory, command }: Arguments) ->
             let request = Request::Refresh { views, full, with_upstream: upstream, cells: client.cells() };
             client.statements(request, None).await
         }
+        Command::Publish { destination, files, dropped_rows, history } => {
+            let extras = [(files, "FILES"), (dropped_rows, "DROPPED ROWS"), (history, "HISTORY")];
+            let extras: Vec<_> =
+                extras.into_iter().filter_map(|(is_wanted, words)| is_wanted.then_some(words)).collect();
+            let with = if extras.is_empty() { String::new() } else { format!(" WITH {}", extras.join(", ")) };
+            // In SQL, `files` would mean the lake's own folder.
+            let destination = if destination.contains("://") {
+                destination
+            } else {
+                std::path::absolute(destination)?.display().to_string()
+            };
+            client.query(format!("PUBLISH LAKE TO :destination{with}"), vec![("destination".into(), destination)]).await
+        }
+        Command::Import { file } => client.import(&file).await,
         Command::Runs { run, limit } => client.runs(run, limit).await,
         Command::Lineage { mermaid } if mermaid || format != Format::Csv => return client.lineage(mermaid).await,
         Command::Lineage { .. } => client.query("SELECT * FROM sys.lineage".into(), Vec::new()).await,
@@ -196,6 +211,17 @@ impl Client {
             vec![("run".into(), run)],
         )
         .await
+    }
+
+    async fn import(&self, file: &Path) -> Result<(), Failure> {
+        let bytes =
+            std::fs::read(file).map_err(|error| Failure::Usage(format!("Cannot read {}: {error}", file.display())))?;
+        let request = Request::Import { name: file.file_stem().unwrap_or_default().to_string_lossy().into() };
+        match self.engine.handle(request, bytes.into(), Arc::new(drop)).await {
+            Response::Error { error } => Err(error.into()),
+            Response::Imported { tables, .. } => Ok(writeln!(io::stderr(), "Imported {}", tables.join(", "))?),
+            _ => Ok(()),
+        }
     }
 
     async fn lineage(&self, mermaid: bool) -> Result<(), Failure> {

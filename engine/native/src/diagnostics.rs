@@ -8,8 +8,11 @@ use std::io::IsTerminal;
 pub fn render(diagnostic: &Diagnostic, source: Option<&(String, String)>) -> String {
     let mut report = Group::with_title(Level::ERROR.primary_title(&diagnostic.message).id(&diagnostic.class));
     if let Some(((name, text), span)) = source.zip(diagnostic.span.filter(|_| diagnostic.location.is_some())) {
-        report = report
-            .element(Snippet::source(text).path(name).annotation(AnnotationKind::Primary.span(span.start..span.end)));
+        report = report.element(
+            Snippet::source(mlv_api::mask_secrets(text))
+                .path(name)
+                .annotation(AnnotationKind::Primary.span(span.start..span.end)),
+        );
     }
     if let Some(help) = &diagnostic.help {
         report = report.element(Level::HELP.message(crate::output::printable(help)));

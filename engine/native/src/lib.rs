@@ -1,10 +1,12 @@
 //! The `mlv` command, and the disk and threads that it hands to the engine.
 
 mod arguments;
+mod cloud;
 mod commands;
 mod diagnostics;
-pub mod disk;
+pub mod lake;
 mod lineage;
+mod machine;
 mod output;
 mod progress;
 

@@ -24,8 +24,12 @@ mod values;
 
 pub use error::{Error, Result, nearest};
 pub use functions::reference as function_reference;
-pub use parser::{Script, parse_expression, parse_name, parse_query, parse_statement, quote_identifier, quote_string};
-pub use resolver::{Assignment, Catalog, Context, OutputColumn, Plan, Resolver, Source, ViewSource};
+pub use parser::{
+    Script, parse_expression, parse_name, parse_query, parse_schema, parse_statement, quote_identifier, quote_string,
+};
+pub use resolver::{
+    Assignment, Catalog, ChangeTarget, Context, OutputColumn, Plan, Resolver, RowTest, Source, ViewSource,
+};
 pub use settings::Settings;
 pub use source::{BatchStream, Pacer, SourceExec, memory_table};
 pub use types::{StructField, Type};

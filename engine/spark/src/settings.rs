@@ -6,6 +6,7 @@ use crate::{Error, Result};
 use std::collections::BTreeMap;
 
 const TIME_ZONE: &str = "spark.sql.session.timeZone";
+const OVERWRITE_MODE: &str = "spark.sql.sources.partitionOverwriteMode";
 const TIME_PARSER: &str = "spark.sql.legacy.timeParserPolicy";
 
 /// Keys that change answers, each with the values that mlv can honour. The first is the default.
@@ -21,7 +22,7 @@ const FIXED: &[(&str, &[&str])] = &[
     ("spark.sql.orderByOrdinal", &["true"]),
     ("spark.sql.parser.escapedStringLiterals", &["false"]),
     ("spark.sql.parser.quotedRegexColumnNames", &["false"]),
-    ("spark.sql.sources.partitionOverwriteMode", &["STATIC"]),
+    (OVERWRITE_MODE, &["STATIC", "DYNAMIC"]),
     ("spark.sql.storeAssignmentPolicy", &["ANSI"]),
     ("spark.sql.timestampType", &["TIMESTAMP_LTZ"]),
     (TIME_PARSER, &["EXCEPTION", "CORRECTED"]),
@@ -107,6 +108,15 @@ impl Settings {
             }
         }
         Ok((rest.len() < sql.len()).then(|| out + rest))
+    }
+
+    pub fn is(&self, key: &str, value: &str) -> bool {
+        self.get(key).is_some_and(|set| set.eq_ignore_ascii_case(value))
+    }
+
+    /// Whether `INSERT OVERWRITE` replaces only the partitions that it has rows for.
+    pub fn overwrites_dynamically(&self) -> bool {
+        self.is(OVERWRITE_MODE, "DYNAMIC")
     }
 
     pub(crate) fn zone(&self) -> Zone {

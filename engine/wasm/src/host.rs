@@ -3,8 +3,11 @@
 use async_trait::async_trait;
 use futures::future::BoxFuture;
 use js_sys::{Array, Date, Function, Promise, Uint8Array};
-use mlv_engine::{Host, Lease};
+use mlv_engine::{Address, Host, Lease, Reply};
+use object_store::ObjectStore;
+use object_store::path::Path;
 use send_wrapper::SendWrapper;
+use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::Duration;
@@ -36,6 +39,17 @@ extern "C" {
     fn pause(this: &JsHost) -> Promise;
     #[wasm_bindgen(method)]
     pub fn crashed(this: &JsHost, message: &str);
+
+    #[wasm_bindgen(method)]
+    fn fetch(this: &JsHost, url: &str, range: Option<&str>) -> Promise;
+
+    type JsReply;
+    #[wasm_bindgen(method, getter)]
+    fn status(this: &JsReply) -> u16;
+    #[wasm_bindgen(method, getter)]
+    fn headers(this: &JsReply) -> String;
+    #[wasm_bindgen(method, getter)]
+    fn body(this: &JsReply) -> Vec<u8>;
 
     pub type FileInfo;
     #[wasm_bindgen(method, getter)]
@@ -99,6 +113,30 @@ impl Host for Browser {
         let timer =
             settled(Promise::new(&mut |resolve, _| set_timeout(&resolve, duration.as_secs_f64() * 1000.0)), drop);
         timer.await.ok();
+    }
+
+    async fn fetch(&self, url: &str, range: Option<&str>) -> io::Result<Reply> {
+        let convert = |reply: JsValue| {
+            let reply: JsReply = reply.unchecked_into();
+            Reply {
+                status: reply.status(),
+                headers: serde_json::from_str(&reply.headers()).unwrap_or_default(),
+                body: reply.body().into(),
+            }
+        };
+        settled(self.host.fetch(url, range), convert).await
+    }
+
+    fn open_store(&self, _: &Address) -> io::Result<Arc<dyn ObjectStore>> {
+        Err(io::Error::other("a browser reaches cloud storage only by its https:// address, public or with a SAS"))
+    }
+
+    fn local_path(&self, _: &str) -> io::Result<Path> {
+        Err(io::Error::other("a browser has no files but the lake's"))
+    }
+
+    fn secret(&self, _: &str) -> Option<String> {
+        None
     }
 
     async fn try_lease(&self, name: &str) -> std::io::Result<Option<Lease>> {

@@ -20,12 +20,20 @@ pub struct Engine(Arc<mlv_engine::Engine>);
 
 #[wasm_bindgen]
 impl Engine {
-    pub async fn open(host: JsHost, name: String) -> Result<Engine, String> {
+    /// With `published_url`, the lake there shows through the host's store, which takes the changes.
+    pub async fn open(host: JsHost, name: String, published_url: Option<String>) -> Result<Engine, String> {
         let host = Arc::new(SendWrapper::new(host));
         let reporter = host.clone();
         std::panic::set_hook(Box::new(move |panic| reporter.crashed(&panic.to_string())));
-        let (store, host) = (Arc::new(HostStore(host.clone())), Arc::new(Browser::new(host)));
-        let world = World { store, name, host, threads: 1, memory_bytes: MEMORY_BYTES, can_spill: false };
+        let mut store: Arc<dyn object_store::ObjectStore> = Arc::new(HostStore(host.clone()));
+        let host = Arc::new(Browser::new(host));
+        if let Some(url) = published_url {
+            let (published, _) = mlv_engine::open_remote(host.clone(), &url).await.map_err(|error| json(&error))?;
+            let overlay = mlv_engine::Overlay::open(published, Some(store)).await;
+            store = Arc::new(overlay.map_err(|error| json(&Diagnostic::new("STORAGE_ERROR", error.to_string())))?);
+        }
+        let world =
+            World { store, address: None, name, host, threads: 1, memory_bytes: MEMORY_BYTES, can_spill: false };
         mlv_engine::Engine::open(world).await.map(|engine| Self(Arc::new(engine))).map_err(|error| json(&error))
     }
 
@@ -41,7 +49,10 @@ impl Engine {
                     error: Diagnostic::new("MLV_BAD_REQUEST", format!("The request is malformed: {error}")),
                 },
             };
-            Ok(json(&response).into())
+            Ok(match response {
+                Response::Bytes { bytes } => Uint8Array::from(&bytes[..]).into(),
+                response => json(&response).into(),
+            })
         })
     }
 }

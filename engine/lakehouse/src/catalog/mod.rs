@@ -9,10 +9,10 @@ mod records;
 pub(crate) use names::{DEFAULT_SCHEMA, TableName, check_new_name, schema_name};
 pub(crate) use overview::overview;
 pub(crate) use pins::{Object, Pins};
-pub(crate) use records::{PlainView, SchemaRecord, StoredQuery, record_path};
+pub(crate) use records::{PlainView, SchemaRecord, Shortcut, StoredQuery, record_path};
 
 use crate::error::{Error, Result, bail};
-use crate::{Host, Lease, World, execution};
+use crate::{Address, Host, Lease, World, execution};
 use datafusion::execution::runtime_env::RuntimeEnv;
 use futures::{StreamExt, TryStreamExt};
 use mlv_delta::{Snapshot, Table};
@@ -33,19 +33,42 @@ pub(crate) const PARALLEL_READS: usize = 32;
 pub(crate) struct Lake {
     pub name: String,
     pub store: Arc<dyn ObjectStore>,
+    pub address: Option<Address>,
+    /// By root and key.
+    pub other_stores: Mutex<HashMap<(String, Option<String>), Arc<dyn ObjectStore>>>,
+    /// Those that requests have supplied, by lower-case name.
+    pub secrets: Mutex<HashMap<String, String>>,
     pub host: Arc<dyn Host>,
     pub threads: usize,
     pub runtime: Arc<RuntimeEnv>,
     exists: AtomicBool,
     last_unique_micros: Mutex<i64>,
     /// The last version seen of each table, so that only newer commits are read.
-    snapshots: Mutex<HashMap<Path, Arc<Snapshot>>>,
+    snapshots: Mutex<HashMap<(usize, Path), Arc<Snapshot>>>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Identity {
     name: String,
     format: u32,
+}
+
+impl Identity {
+    fn check(&self) -> Result<()> {
+        if self.format > FORMAT {
+            bail!(
+                "MLV_NEWER_LAKE",
+                "This lake has format {}, and this mlv reads up to {FORMAT}. Upgrade mlv.",
+                self.format
+            );
+        }
+        Ok(())
+    }
+}
+
+/// Stores live as long as the lake, so their addresses in memory tell them apart.
+fn cache_key(table: &Table) -> (usize, Path) {
+    (Arc::as_ptr(&table.store).addr(), table.root.clone())
 }
 
 fn identity_path() -> Path {
@@ -55,10 +78,13 @@ fn identity_path() -> Path {
 impl Lake {
     pub async fn open(world: World) -> Result<Self> {
         let runtime = execution::runtime(&world)?;
-        let World { store, name, host, threads, .. } = world;
+        let World { store, address, name, host, threads, .. } = world;
         let mut lake = Self {
             name,
             store,
+            address,
+            other_stores: Mutex::default(),
+            secrets: Mutex::default(),
             host,
             threads: threads.max(1),
             runtime,
@@ -66,22 +92,34 @@ impl Lake {
             last_unique_micros: Mutex::default(),
             snapshots: Mutex::default(),
         };
-        if let Some(Identity { name, format }) = lake.read_record(&identity_path()).await? {
-            if format > FORMAT {
-                bail!(
-                    "MLV_NEWER_LAKE",
-                    "This lake has format {format}, and this mlv reads up to {FORMAT}. Upgrade mlv."
-                );
-            }
-            (lake.name, lake.exists) = (name, true.into());
+        if let Some(identity) = lake.read_record::<Identity>(&identity_path()).await? {
+            identity.check()?;
+            (lake.name, lake.exists) = (identity.name, true.into());
         }
         Ok(lake)
+    }
+
+    /// The path and the contents of the record that names the lake.
+    pub fn identity(&self) -> Result<(Path, Vec<u8>)> {
+        Ok((identity_path(), serde_json::to_vec(&Identity { name: self.name.clone(), format: FORMAT })?))
+    }
+
+    pub fn check_identity(record: &[u8]) -> Result<()> {
+        serde_json::from_slice::<Identity>(record)?.check()
     }
 
     /// Comes before every write.
     pub async fn ensure_exists(&self) -> Result<()> {
         if !self.exists.load(Ordering::Relaxed) {
-            self.create_record(&identity_path(), &Identity { name: self.name.clone(), format: FORMAT }).await?;
+            let (path, identity) = (identity_path(), Identity { name: self.name.clone(), format: FORMAT });
+            // Some S3-like servers ignore the condition, and would let one commit overwrite another.
+            if self.create_record(&path, &identity).await? && self.create_record(&path, &identity).await? {
+                self.delete(vec![path]).await?;
+                bail!(
+                    "STORAGE_ERROR",
+                    "This store cannot create a file only if it is absent, which Delta's commits need."
+                );
+            }
             self.exists.store(true, Ordering::Relaxed);
         }
         Ok(())
@@ -103,22 +141,26 @@ impl Lake {
     }
 
     pub fn table(&self, root: Path) -> Table {
-        Table { store: self.store.clone(), root }
+        Table {
+            store: self.store.clone(),
+            address: self.address.as_ref().map(|lake| format!("{lake}/{root}").into()),
+            root,
+        }
     }
 
     /// The newest version of the table in a folder.
-    pub async fn load(&self, root: &Path) -> Result<Option<Arc<Snapshot>>> {
-        let known = self.snapshots.lock().get(root).cloned();
-        let loaded = self.table(root.clone()).load(known.as_ref()).await?;
+    pub async fn load(&self, table: &Table) -> Result<Option<Arc<Snapshot>>> {
+        let known = self.snapshots.lock().get(&cache_key(table)).cloned();
+        let loaded = table.load(known.as_ref()).await?;
         match &loaded {
             Some(snapshot) => self.remember(snapshot),
-            None => drop(self.snapshots.lock().remove(root)),
+            None => drop(self.snapshots.lock().remove(&cache_key(table))),
         }
         Ok(loaded)
     }
 
     fn remember(&self, snapshot: &Arc<Snapshot>) {
-        self.snapshots.lock().insert(snapshot.table.root.clone(), snapshot.clone());
+        self.snapshots.lock().insert(cache_key(&snapshot.table), snapshot.clone());
     }
 
     pub async fn try_lease(&self, name: &str) -> Result<Option<Lease>> {
@@ -148,6 +190,10 @@ impl Lake {
         let mut files: Vec<ObjectMeta> = self.store.list(Some(folder)).try_collect().await?;
         files.sort_by(|a, b| a.location.cmp(&b.location));
         Ok(files)
+    }
+
+    pub async fn delete_folder(&self, folder: &Path) -> Result<()> {
+        self.delete(self.list(folder).await?.into_iter().map(|file| file.location).collect()).await
     }
 
     /// A file that is already gone is no error.

@@ -1,7 +1,7 @@
 //! Drops and renames. A folder cannot move in one step, so the intent is recorded first, and whoever
 //! next opens the lake finishes one that was cut short.
 
-use super::{Lake, PlainView, TableName, found, in_parallel, record_path};
+use super::{Lake, PlainView, Shortcut, TableName, found, in_parallel, record_path};
 use crate::error::{Result, bail};
 use crate::{Lease, views};
 use mlv_delta::{Snapshot, Table, Transaction};
@@ -13,7 +13,7 @@ const MOVES: &str = "moves";
 
 #[derive(Serialize, Deserialize)]
 struct Move {
-    /// The table's or the plain view's.
+    /// The table's or the record's.
     id: String,
     from: Place,
     /// `None` drops it.
@@ -25,7 +25,7 @@ struct Move {
 #[derive(Serialize, Deserialize)]
 struct Place {
     name: TableName,
-    /// `None` for a plain view.
+    /// `None` for a plain view or a shortcut, which are only records.
     folder: Option<String>,
 }
 
@@ -55,9 +55,9 @@ impl Lake {
         self.start_move(Move { id: snapshot.metadata.id.clone(), from, to, fence: None }).await
     }
 
-    pub async fn move_view(&self, name: &TableName, view: &PlainView, to: Option<TableName>) -> Result<()> {
+    pub async fn move_record(&self, name: &TableName, id: &str, to: Option<TableName>) -> Result<()> {
         let place = |name| Place { name, folder: None };
-        self.start_move(Move { id: view.id.clone(), from: place(name.clone()), to: to.map(place), fence: None }).await
+        self.start_move(Move { id: id.to_owned(), from: place(name.clone()), to: to.map(place), fence: None }).await
     }
 
     async fn start_move(&self, intent: Move) -> Result<()> {
@@ -65,7 +65,7 @@ impl Lake {
         if let Some(to) = &intent.to {
             let table =
                 self.table_at(to)?.unwrap_or(self.table(Path::from_iter(["Tables", &to.name.schema, &to.name.name])));
-            if self.is_promised(&to.name).await? || self.load(&table.root).await?.is_some() {
+            if self.is_promised(&to.name).await? || self.load(&table).await?.is_some() {
                 bail!(
                     "TABLE_OR_VIEW_ALREADY_EXISTS",
                     "Another writer took the name {} while this statement ran.",
@@ -90,10 +90,11 @@ impl Lake {
         Ok(())
     }
 
-    /// Whether a plain view has the name, or an unfinished move involves it.
+    /// Whether a plain view or a shortcut has the name, or an unfinished move involves it.
     pub async fn is_promised(&self, name: &TableName) -> Result<bool> {
         let is_moving = self.moves().await?.iter().any(|intent| intent.names().contains(&name));
-        Ok(is_moving || found(self.store.head(&PlainView::path(name)).await)?.is_some())
+        let has = async |path: Path| found(self.store.head(&path).await).map(|record| record.is_some());
+        Ok(is_moving || has(PlainView::path(name)).await? || has(Shortcut::path(name)).await?)
     }
 
     async fn moves(&self) -> Result<Vec<Move>> {
@@ -125,21 +126,26 @@ impl Lake {
     async fn carry_out(&self, mut intent: Move) -> Result<bool> {
         let was_there = match self.table_at(&intent.from)? {
             Some(table) => self.carry_table(&table, &mut intent).await?,
-            None => self.carry_view(&intent).await?,
+            None => self.carry_record(&intent).await?,
         };
         self.delete(vec![intent.path()]).await?;
         Ok(was_there)
     }
 
-    async fn carry_view(&self, intent: &Move) -> Result<bool> {
-        let from = PlainView::path(&intent.from.name);
-        let Some(view) = self.read_record::<PlainView>(&from).await?.filter(|view| view.id == intent.id) else {
-            return Ok(false);
-        };
-        if let Some(to) = &intent.to {
-            self.write_record(&PlainView::path(&to.name), &view).await?;
+    async fn carry_record(&self, intent: &Move) -> Result<bool> {
+        for path_of in [PlainView::path as fn(&TableName) -> Path, Shortcut::path] {
+            let from = path_of(&intent.from.name);
+            let Some(record) =
+                self.read_record::<serde_json::Value>(&from).await?.filter(|record| record["id"] == *intent.id)
+            else {
+                continue;
+            };
+            if let Some(to) = &intent.to {
+                self.write_record(&path_of(&to.name), &record).await?;
+            }
+            return self.delete(vec![from]).await.map(|()| true);
         }
-        self.delete(vec![from]).await.map(|()| true)
+        Ok(false)
     }
 
     async fn carry_table(&self, table: &Table, intent: &mut Move) -> Result<bool> {
@@ -164,7 +170,7 @@ impl Lake {
 
     async fn fence(&self, table: &Table, id: &str) -> Result<Option<u64>> {
         loop {
-            let Some(snapshot) = self.load(&table.root).await?.filter(|found| found.metadata.id == id) else {
+            let Some(snapshot) = self.load(table).await?.filter(|found| found.metadata.id == id) else {
                 return Ok(None);
             };
             if snapshot.protocol.is_fenced() {

@@ -7,8 +7,9 @@ use std::fmt;
 
 pub(crate) const DEFAULT_SCHEMA: &str = "dbo";
 const MAX_NAME_BYTES: usize = 128;
+const PATH_FORMATS: [&str; 8] = ["delta", "parquet", "csv", "json", "avro", "orc", "text", "binaryfile"];
 
-/// Both parts are in lower case.
+/// Both parts are in lower case, except that ``delta.`path` `` and its kin keep the path as it is.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) struct TableName {
     pub schema: String,
@@ -20,10 +21,30 @@ impl TableName {
         Self { schema: schema.to_lowercase(), name: name.to_lowercase() }
     }
 
+    /// A table of the lake is the same table by its path as by its name.
+    fn of_path(format: String, path: &str) -> Self {
+        let in_lake = crate::storage::lake_path(path).and_then(Result::ok).filter(|_| format == "delta");
+        match in_lake.as_ref().map(|path| path.as_ref().split('/').collect::<Vec<_>>()).as_deref() {
+            Some(["Tables", schema, table]) => Self::new(schema, table),
+            Some(["Tables", table]) => Self::new(DEFAULT_SCHEMA, table),
+            _ => Self { schema: format, name: path.to_owned() },
+        }
+    }
+
+    pub fn is_path(&self) -> bool {
+        is_path(&self.schema, &self.name)
+    }
+
+    /// Whether it is the path of files in some other format than Delta.
+    pub fn is_files(&self) -> bool {
+        self.is_path() && self.schema != "delta"
+    }
+
     /// Reads `[[[workspace.]lakehouse.]schema.]table`.
     pub fn resolve(name: &Name, lake: &str, context: &Context) -> Result<Self> {
         match &name.parts[..] {
             [table] => Ok(Self::new(&context.schema, table)),
+            [format, path] if is_path(&format.to_lowercase(), path) => Ok(Self::of_path(format.to_lowercase(), path)),
             [qualifier @ .., table] => {
                 Ok(Self::new(&schema_of(qualifier, lake, context).map_err(|error| error.at(name.span))?, table))
             }
@@ -32,9 +53,13 @@ impl TableName {
     }
 }
 
+fn is_path(format: &str, path: &str) -> bool {
+    PATH_FORMATS.contains(&format) && path.contains(['/', '\\', '.', ':'])
+}
+
 impl fmt::Display for TableName {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", quote_identifier(&self.schema), quote_identifier(&self.name))
+        write!(f, "{}.{}", quote_identifier(&self.schema), quote_identifier(&mlv_api::mask_secrets(&self.name)))
     }
 }
 

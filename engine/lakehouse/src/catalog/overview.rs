@@ -22,8 +22,10 @@ pub(crate) async fn overview(job: &Job) -> Result<Catalog> {
 
 async fn entry(job: &Job, name: TableName, object: Result<Object>) -> TableEntry {
     let (kind, rows, columns) = match &object {
-        Ok(object @ Object::Table(snapshot)) => (object.kind(), snapshot.row_count(), job.columns_of(object).await),
-        Ok(view) => (view.kind(), None, job.columns_of(view).await),
+        Ok(object) => match job.pins.rows_of(object).await {
+            Ok(snapshot) => (object.kind(), snapshot.and_then(|table| table.row_count()), job.columns_of(object).await),
+            Err(error) => (object.kind(), None, Err(error)),
+        },
         Err(error) => (ObjectKind::Table, None, Err(error.clone())),
     };
     let problem = columns.as_ref().err().map(|error| error.0.message.clone());
@@ -36,6 +38,7 @@ impl Object {
     pub fn kind(&self) -> ObjectKind {
         match self {
             Self::View(_) => ObjectKind::View,
+            Self::Shortcut(_) => ObjectKind::Shortcut,
             Self::Table(snapshot) if crate::views::is_lake_view(snapshot) => ObjectKind::MaterializedLakeView,
             Self::Table(_) => ObjectKind::Table,
         }

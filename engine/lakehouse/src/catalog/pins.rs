@@ -1,7 +1,8 @@
 //! The lake as one statement or run sees it. Each name is read once, and keeps that version.
 
-use super::{DEFAULT_SCHEMA, Lake, PlainView, TableName, in_parallel};
+use super::{DEFAULT_SCHEMA, Lake, PlainView, Shortcut, TableName, in_parallel};
 use crate::error::{Error, Result, bail};
+use crate::scan::ReadLog;
 use crate::system;
 use mlv_delta::{Snapshot, Table};
 use object_store::path::Path;
@@ -16,12 +17,16 @@ pub(crate) enum Object {
     /// A table or a materialized lake view.
     Table(Arc<Snapshot>),
     View(Arc<PlainView>),
+    Shortcut(Arc<Shortcut>),
 }
 
 pub(crate) struct Pins {
     lake: Arc<Lake>,
     index: Mutex<Option<Arc<Index>>>,
     objects: Mutex<HashMap<TableName, Result<Option<Object>>>>,
+    /// The tables behind shortcuts, by address.
+    followed: Mutex<HashMap<String, Arc<Snapshot>>>,
+    pub reads: Arc<ReadLog>,
 }
 
 /// The names in the lake. Other tools' folders may be in any letter case.
@@ -31,6 +36,7 @@ struct Index {
     schemas: BTreeMap<String, Option<Path>>,
     folders: BTreeMap<TableName, Vec<Path>>,
     plain_views: BTreeSet<TableName>,
+    shortcuts: BTreeSet<TableName>,
 }
 
 impl Index {
@@ -38,14 +44,17 @@ impl Index {
         lake.finish_moves().await?;
         let mut index = Self::default();
         index.schemas.insert(DEFAULT_SCHEMA.into(), None);
-        let (top, schemas, views) = futures::try_join!(
+        let (top, schemas, views, shortcuts) = futures::try_join!(
             subfolders(lake, TABLES.into()),
             lake.record_names("schemas"),
-            lake.record_names("views")
+            lake.record_names("views"),
+            lake.record_names("shortcuts")
         )?;
         index.schemas.extend(schemas.into_iter().flatten().map(|schema| (schema, None)));
-        index.plain_views.extend(views.iter().filter_map(|parts| Some(TableName::new(parts.first()?, parts.get(1)?))));
-        index.schemas.extend(index.plain_views.iter().map(|view| (view.schema.clone(), None)));
+        let name = |parts: &Vec<String>| Some(TableName::new(parts.first()?, parts.get(1)?));
+        index.plain_views.extend(views.iter().filter_map(name));
+        index.shortcuts.extend(shortcuts.iter().filter_map(name));
+        index.schemas.extend(index.plain_views.iter().chain(&index.shortcuts).map(|view| (view.schema.clone(), None)));
         let listings: Vec<_> = top.iter().map(|folder| subfolders(lake, folder.clone())).collect();
         for (folder, children) in top.iter().zip(in_parallel(listings).await) {
             let (children, name) = (children?, last_part(folder));
@@ -61,6 +70,10 @@ impl Index {
         }
         Ok(index)
     }
+
+    fn names(&self) -> impl Iterator<Item = &TableName> {
+        self.folders.keys().chain(&self.plain_views).chain(&self.shortcuts)
+    }
 }
 
 async fn subfolders(lake: &Lake, folder: Path) -> Result<Vec<Path>> {
@@ -69,13 +82,31 @@ async fn subfolders(lake: &Lake, folder: Path) -> Result<Vec<Path>> {
     Ok(folders)
 }
 
+fn no_table_at(path: &str) -> Error {
+    let error = Error::new(
+        "DELTA_MISSING_DELTA_TABLE",
+        format!("There is no Delta table at '{path}': no _delta_log can be read there."),
+    );
+    if path.starts_with("http") {
+        error.with_help("A host may hide files from a request that lacks its key.")
+    } else {
+        error
+    }
+}
+
 fn last_part(path: &Path) -> &str {
     path.filename().unwrap_or_default()
 }
 
 impl Pins {
     pub fn new(lake: Arc<Lake>) -> Self {
-        Self { lake, index: Mutex::default(), objects: Mutex::default() }
+        Self {
+            lake,
+            index: Mutex::default(),
+            objects: Mutex::default(),
+            followed: Mutex::default(),
+            reads: Arc::default(),
+        }
     }
 
     async fn index(&self) -> Result<Arc<Index>> {
@@ -104,20 +135,54 @@ impl Pins {
         if let Some(pinned) = self.objects.lock().get(name) {
             return pinned.clone();
         }
-        let index = self.index().await?;
-        let object = self.read(&index, name).await;
+        let object = match name.is_path() {
+            _ if name.is_files() => Ok(None),
+            true => self.at_path(&name.name, None).await.map(|snapshot| snapshot.map(Object::Table)),
+            false => self.read(&*self.index().await?, name).await,
+        };
         self.objects.lock().entry(name.clone()).or_insert(object).clone()
+    }
+
+    async fn at_path(&self, path: &str, secret: Option<&str>) -> Result<Option<Arc<Snapshot>>> {
+        self.lake.load(&self.lake.table_in(self.lake.locate(path, secret)?)).await
+    }
+
+    pub async fn follow(&self, shortcut: &Shortcut) -> Result<Arc<Snapshot>> {
+        if let Some(pinned) = self.followed.lock().get(&shortcut.address) {
+            return Ok(pinned.clone());
+        }
+        let snapshot = self
+            .at_path(&shortcut.address, shortcut.secret.as_deref())
+            .await?
+            .ok_or_else(|| no_table_at(&shortcut.address))?;
+        Ok(self.followed.lock().entry(shortcut.address.clone()).or_insert(snapshot).clone())
+    }
+
+    /// The Delta table that an object is or leads to, which a plain view has not.
+    pub async fn rows_of(&self, object: &Object) -> Result<Option<Arc<Snapshot>>> {
+        match object {
+            Object::Table(snapshot) => Ok(Some(snapshot.clone())),
+            Object::Shortcut(shortcut) => self.follow(shortcut).await.map(Some),
+            Object::View(_) => Ok(None),
+        }
     }
 
     async fn read(&self, index: &Index, name: &TableName) -> Result<Option<Object>> {
         let mut found = Vec::new();
         for folder in index.folders.get(name).into_iter().flatten() {
-            let snapshot = self.lake.load(folder).await.map_err(|error| error.within(name))?;
+            let snapshot =
+                self.lake.load(&self.lake.table(folder.clone())).await.map_err(|error| error.within(name))?;
             found.extend(snapshot.map(|snapshot| (folder.clone(), Object::Table(snapshot))));
         }
         if index.plain_views.contains(name) {
             let path = PlainView::path(name);
             found.extend(self.lake.read_record(&path).await?.map(|view| (path, Object::View(Arc::new(view)))));
+        }
+        if index.shortcuts.contains(name) {
+            let path = Shortcut::path(name);
+            found.extend(
+                self.lake.read_record(&path).await?.map(|shortcut| (path, Object::Shortcut(Arc::new(shortcut)))),
+            );
         }
         if let [(first, _), (second, _), ..] = &found[..] {
             bail!("MLV_AMBIGUOUS_TABLE", "{name} could be {first} or {second}. Rename one of them.");
@@ -128,9 +193,13 @@ impl Pins {
     pub async fn require(&self, name: &TableName) -> Result<Object> {
         if let Some(object) = self.get(name).await? {
             return Ok(object);
+        } else if name.is_files() {
+            bail!("EXPECT_TABLE_NOT_FILES", "{name} names files, which can only be queried. This needs a Delta table.");
+        } else if name.is_path() {
+            return Err(no_table_at(&name.name));
         }
         let index = self.index().await?;
-        let others = || index.folders.keys().chain(&index.plain_views).filter(|other| *other != name);
+        let others = || index.names().filter(|other| *other != name);
         let error = Error::new("TABLE_OR_VIEW_NOT_FOUND", format!("There is no table or view {name}."));
         let namesake = others().find(|other| other.name == name.name);
         let in_schema = others().filter(|other| other.schema == name.schema).map(|other| other.name.as_str());
@@ -144,8 +213,7 @@ impl Pins {
     /// Everything in a schema, or in all. One that cannot be read comes with the reason.
     pub async fn all(&self, schema: Option<&str>) -> Result<Vec<(TableName, Result<Object>)>> {
         let index = self.index().await?;
-        let names =
-            index.folders.keys().chain(&index.plain_views).filter(|name| schema.is_none_or(|only| name.schema == only));
+        let names = index.names().filter(|name| schema.is_none_or(|only| name.schema == only));
         let names: BTreeSet<&TableName> = names.collect();
         let reads: Vec<_> = names.iter().map(|name| self.get(name)).collect();
         let objects = names.into_iter().zip(in_parallel(reads).await);
@@ -154,6 +222,9 @@ impl Pins {
 
     /// Where a new table of this name goes.
     pub async fn new_table(&self, name: &TableName) -> Result<Table> {
+        if name.is_path() {
+            return Ok(self.lake.table_in(self.lake.locate(&name.name, None)?));
+        }
         let index = self.index().await?;
         let schema = index.schemas.get(&name.schema).cloned().flatten();
         let schema = schema.map_or_else(|| format!("{TABLES}/{}", name.schema), String::from);

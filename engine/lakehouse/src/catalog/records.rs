@@ -34,6 +34,21 @@ pub(crate) struct PlainView {
     pub properties: BTreeMap<String, String>,
 }
 
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Shortcut {
+    pub id: String,
+    /// It holds no key.
+    pub address: String,
+    /// The name of the secret that does.
+    pub secret: Option<String>,
+}
+
+impl Shortcut {
+    pub fn path(name: &TableName) -> Path {
+        record_path(&["shortcuts", &name.schema], &name.name)
+    }
+}
+
 impl StoredQuery {
     pub fn new(query: &ParsedQuery, context: &Context) -> Self {
         Self {

@@ -4,43 +4,36 @@ use super::options::Options;
 use crate::catalog::{Lake, found};
 use crate::error::{Error, Result, bail};
 use crate::job::Job;
+use crate::storage::lake_path;
 use bytes::Bytes;
+use futures::TryStreamExt;
 use globset::GlobBuilder;
 use mlv_spark::ast::{CopyInto, Ident};
 use object_store::path::Path;
-use object_store::{ObjectMeta, ObjectStoreExt};
+use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
+use std::sync::Arc;
 
 pub(crate) const FILES: &str = "Files";
 const NULL_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
 
 #[derive(Debug, Clone)]
 pub(super) struct SourceFile {
+    pub store: Arc<dyn ObjectStore>,
     pub meta: ObjectMeta,
+    /// The same for every spelling of its path.
+    pub name: String,
     /// From the `column=value` folders between the source and the file.
     pub partition: Vec<(String, Option<String>)>,
 }
 
-/// One path for all the spellings of a place under `Files/`.
-fn lake_path(text: &str) -> Result<Path> {
-    let text = text.replace('\\', "/");
-    let inside = text.strip_prefix("/lakehouse/default/").unwrap_or(&text);
-    let mut parts = inside.split('/').filter(|part| !["", "."].contains(part));
-    let is_inside = parts.next().is_some_and(|first| first.eq_ignore_ascii_case(FILES));
-    let path = Path::parse([FILES].into_iter().chain(parts).collect::<Vec<_>>().join("/"));
-    // A URL may carry a key in its query, or before its host.
-    let shown = text.split_once("://").map_or(format!("'{text}'"), |(scheme, _)| format!("A {scheme}:// address"));
-    path.ok().filter(|_| is_inside).ok_or_else(|| {
-        let error = Error::new("MLV_INVALID_PATH", format!("{shown} is not a path under the lake's {FILES}/ folder."));
-        error.with_help(format!("Put the files there, and write the path as '{FILES}/orders/'."))
-    })
-}
-
 fn file_path(text: &str) -> Result<Path> {
-    let path = lake_path(text)?;
-    if path.parts().count() < 2 {
-        bail!("MLV_INVALID_PATH", "'{text}' names no file. Write a path such as '{FILES}/orders/1.csv'.");
+    match lake_path(text).transpose()?.filter(|path| path.prefix_matches(&FILES.into()) && path.parts_count() > 1) {
+        Some(path) => Ok(path),
+        None => bail!(
+            "MLV_INVALID_PATH",
+            "'{text}' names no file under the lake's {FILES}/ folder. Write a path such as '{FILES}/orders/1.csv'."
+        ),
     }
-    Ok(path)
 }
 
 pub(crate) async fn put_file(lake: &Lake, path: &str, bytes: Bytes) -> Result<()> {
@@ -56,9 +49,16 @@ pub(crate) async fn delete_file(lake: &Lake, path: &str) -> Result<()> {
 
 pub(super) async fn select(job: &Job, copy: &CopyInto, options: &Options) -> Result<Vec<SourceFile>> {
     let Ident { value: written, span } = &copy.source;
-    let source = lake_path(written).map_err(|error| error.at(*span))?;
-    if let Some(meta) = found(job.lake.store.head(&source).await)? {
-        return Ok(vec![SourceFile { meta, partition: Vec::new() }]);
+    let place = job.lake.locate(written, None).map_err(|error| error.at(*span))?;
+    let source = &place.path;
+    let source_file = |meta: ObjectMeta, partition| SourceFile {
+        store: place.store.clone(),
+        name: place.name_of(&meta.location),
+        meta,
+        partition,
+    };
+    if let Some(meta) = found(place.store.head(source).await)? {
+        return Ok(vec![source_file(meta, Vec::new())]);
     }
     // A source may end in a glob, as in 'Files/orders/*.csv'.
     let folder: Path = source.parts().take_while(|part| !part.as_ref().contains(['*', '?', '{'])).collect();
@@ -71,11 +71,13 @@ pub(super) async fn select(job: &Job, copy: &CopyInto, options: &Options) -> Res
         }
         (glob, pattern) => glob.clone().or(pattern.clone()),
     };
-    let listed = job.lake.list(&folder).await?;
+    let mut listed: Vec<ObjectMeta> = place.store.list(Some(&folder)).try_collect().await?;
+    listed.sort_by(|a, b| a.location.cmp(&b.location));
     if listed.iter().any(|file| file.location.parts().any(|part| part.as_ref() == "_delta_log")) {
         bail!(*span => "COPY_INTO_SOURCE_FILE_FORMAT_NOT_SUPPORTED", "{folder} holds a Delta table, whose files include old rows. Move it under Tables/ and query it.");
     }
-    let relative = |file: &ObjectMeta| file.location.as_ref()[folder.as_ref().len() + 1..].to_owned();
+    let relative =
+        |file: &ObjectMeta| file.location.as_ref()[folder.as_ref().len()..].trim_start_matches('/').to_owned();
     let mut candidates: Vec<(String, ObjectMeta)> = listed.into_iter().map(|file| (relative(&file), file)).collect();
     if !copy.files.is_empty() {
         candidates = named(&copy.files, &folder, &candidates)?;
@@ -97,9 +99,8 @@ pub(super) async fn select(job: &Job, copy: &CopyInto, options: &Options) -> Res
         let matching = pattern.map(|pattern| format!(" that match '{}'", pattern.value)).unwrap_or_default();
         bail!(*span => "COPY_INTO_SOURCE_SCHEMA_INFERENCE_FAILED", "There are no files in {folder}{matching}.");
     }
-    let file = |(path, meta): (String, ObjectMeta)| SourceFile {
-        partition: if options.recursive { Vec::new() } else { partition(&path) },
-        meta,
+    let file = |(path, meta): (String, ObjectMeta)| {
+        source_file(meta, if options.recursive { Vec::new() } else { partition(&path) })
     };
     Ok(candidates.into_iter().map(file).collect())
 }
@@ -112,7 +113,7 @@ fn is_hidden(name: &str) -> bool {
 fn named(names: &[Ident], folder: &Path, candidates: &[(String, ObjectMeta)]) -> Result<Vec<(String, ObjectMeta)>> {
     let mut chosen = std::collections::BTreeMap::new();
     for Ident { value, span } in names {
-        let wanted = lake_path(&format!("{folder}/{value}")).map_err(|error| error.at(*span))?;
+        let wanted = crate::storage::tidy(&format!("{folder}/{value}")).unwrap_or_default();
         let Ok(at) = candidates.binary_search_by(|(_, file)| file.location.cmp(&wanted)) else {
             let error = Error::new("PATH_NOT_FOUND", format!("There is no file {wanted}."));
             return Err(error.suggesting(value, candidates.iter().map(|(path, _)| path.as_str())).at(*span));

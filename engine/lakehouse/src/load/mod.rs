@@ -3,20 +3,22 @@
 mod csv;
 mod files;
 mod fitting;
+mod in_place;
 mod options;
 mod source;
 mod text_values;
 
 pub(crate) use files::{FILES, delete_file, put_file};
+pub(crate) use in_place::provider as in_place;
 
 use crate::error::{Result, bail};
 use crate::job::Job;
 use crate::rows::Listing;
-use crate::statements::{Outcome, counted};
+use crate::statements::{Outcome, counted, retrying};
 use crate::write::Target;
 use files::SourceFile;
 use itertools::Itertools;
-use mlv_delta::Metadata;
+use mlv_delta::{Metadata, Snapshot};
 use mlv_spark::Resolver;
 use mlv_spark::ast::CopyInto;
 use options::Options;
@@ -25,32 +27,35 @@ use std::sync::Arc;
 
 /// Part of every file's id. Delta cannot take a `txn` action back, so a replaced table gets new ids.
 const LOAD_EPOCH: &str = "mlv.load.epoch";
-const MAX_ATTEMPTS: usize = 8;
+const ID_PREFIX: &str = "mlv.load/";
+/// In the place of a size, for a file whose rows have been taken back.
+const NOT_LOADED: i64 = -1;
 const MAX_NAMED_FILES: usize = 5;
 
 pub(crate) fn forget_loaded_files(metadata: &mut Metadata) {
     metadata.configuration.insert(LOAD_EPOCH.into(), uuid::Uuid::new_v4().simple().to_string());
 }
 
+/// What makes the record of loaded files agree with an earlier version's.
+pub(crate) fn records_to_restore(now: &Snapshot, then: &Snapshot) -> Vec<(String, i64)> {
+    let records = now
+        .app_ids()
+        .filter(|id| id.starts_with(ID_PREFIX))
+        .map(|id| (id.clone(), then.app_version(id).unwrap_or(NOT_LOADED)));
+    records.filter(|(id, size)| now.app_version(id) != Some(*size)).collect()
+}
+
 fn file_id(metadata: &Metadata, file: &SourceFile) -> String {
-    format!("mlv.load/{}/{}", metadata.configuration.get(LOAD_EPOCH).map_or("0", String::as_str), file.meta.location)
+    format!("{ID_PREFIX}{}/{}", metadata.configuration.get(LOAD_EPOCH).map_or("0", String::as_str), file.name)
 }
 
 pub(crate) async fn copy_into(job: &Job, copy: CopyInto) -> Result<Outcome> {
     let options = Arc::new(Options::parse(&copy, &job.context.settings)?);
-    let mut attempt = 1;
-    let (name, files, rows) = loop {
-        match load(&job.repinned(), &copy, &options).await {
-            // Another load won. What it left is still to do.
-            Err(error)
-                if attempt < MAX_ATTEMPTS
-                    && (error.is("DELTA_CONCURRENT_TRANSACTION") || error.is("DELTA_METADATA_CHANGED")) =>
-            {
-                attempt += 1
-            }
-            other => break other?,
-        }
-    };
+    retrying(job, |job| attempt(job, &copy, &options)).await
+}
+
+async fn attempt(job: Job, copy: &CopyInto, options: &Arc<Options>) -> Result<Outcome> {
+    let (name, files, rows) = load(&job, copy, options).await?;
     let message = match files {
         0 => format!("No new files for {name}"),
         _ => format!("Loaded {} from {} into {name}", counted(rows, "row"), counted(files as u64, "file")),
@@ -90,8 +95,8 @@ async fn load(job: &Job, copy: &CopyInto, options: &Arc<Options>) -> Result<(Str
     };
     let written = target.write(job, &plan, None).await.map_err(|error| error.at(copy.source.span))?;
     let (rows, file_count) = (written.rows(), loaded.len());
-    let mut transaction = target.transaction("COPY INTO");
-    transaction.metrics.insert("numSkippedCorruptFiles", "0".into());
+    let mut transaction = target.transaction(job, "COPY INTO");
+    transaction.metrics.insert("numSkippedCorruptFiles", 0);
     transaction.app_versions = loaded;
     target.commit(job, transaction, Some(written)).await?;
     source.notices().into_iter().chain(unfilled).for_each(|notice| job.notice(notice));
@@ -101,8 +106,12 @@ async fn load(job: &Job, copy: &CopyInto, options: &Arc<Options>) -> Result<(Str
 fn leave_out_loaded(job: &Job, target: &Target, files: &mut Vec<SourceFile>) {
     let mut changed = Vec::new();
     files.retain(|file| {
-        let size_then = target.base.as_ref().and_then(|base| base.app_version(&file_id(&target.metadata, file)));
-        changed.extend(size_then.filter(|size| *size != file.meta.size as i64).map(|_| file.meta.location.to_string()));
+        let size_then = target
+            .base
+            .as_ref()
+            .and_then(|base| base.app_version(&file_id(&target.metadata, file)))
+            .filter(|size| *size != NOT_LOADED);
+        changed.extend(size_then.filter(|size| *size != file.meta.size as i64).map(|_| file.name.clone()));
         size_then.is_none()
     });
     if !changed.is_empty() {

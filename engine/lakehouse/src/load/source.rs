@@ -159,7 +159,7 @@ async fn open_file(
     expected: &[String],
 ) -> Result<Option<(SourceFile, Contents)>> {
     job.pace().await?;
-    let (store, meta) = (job.lake.store.clone(), &file.meta);
+    let (store, meta) = (file.store.clone(), &file.meta);
     let contents = match &options.csv {
         _ if meta.size == 0 => None,
         Some(_)
@@ -226,7 +226,7 @@ impl Opened {
             }
             Contents::Parquet(parquet) => {
                 let names = parquet.schema().fields().iter().map(|field| field.name().clone()).collect_vec();
-                let batches = parquet.read(&(0..names.len()).collect_vec(), vec![part])?;
+                let batches = parquet.read(&(0..names.len()).collect_vec(), part..part + 1);
                 (names, batches.map_ok(|batch| batch.columns().to_vec()).map_err(Error::from).boxed())
             }
         };

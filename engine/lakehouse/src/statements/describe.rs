@@ -8,7 +8,7 @@ use crate::rows::{Listing, text_column};
 use crate::system;
 use itertools::Itertools;
 use mlv_delta::Snapshot;
-use mlv_spark::ast::{Ident, Name, ParsedQuery};
+use mlv_spark::ast::{Ident, Name, ParsedQuery, Report};
 use mlv_spark::{OutputColumn, Type, function_reference, parse_query};
 
 #[derive(Clone)]
@@ -28,14 +28,16 @@ impl Job {
     pub async fn columns_of(&self, object: &Object) -> Result<Vec<Described>> {
         match object {
             Object::Table(snapshot) => Ok(table_columns(snapshot)),
+            Object::Shortcut(shortcut) => Ok(table_columns(&*self.pins.follow(shortcut).await?)),
             Object::View(view) => self.view_columns(view).await,
         }
     }
 
     async fn view_columns(&self, view: &PlainView) -> Result<Vec<Described>> {
         let (query, context) = (view.query.parse()?, view.query.context()?);
-        let sources = Sources::fetch(self, &query, &context).await;
-        let plan = sources.resolver(self, &context).plan(&query.query).map_err(|error| unplaced(error.into()))?;
+        let sources = Sources::fetch(self, &query.tables, &context).await;
+        let plan =
+            sources.resolver(self, &context).plan(&query.query).map_err(|error| Error::from(error).unplaced())?;
         let mut columns = plan.columns().into_iter().map(Described::from).collect_vec();
         columns.iter_mut().zip(&view.columns).for_each(|(column, name)| column.name = name.clone());
         Ok(columns)
@@ -43,22 +45,18 @@ impl Job {
 
     /// The columns of anything that a query can read, and the object if the lake stores it.
     pub(super) async fn described(&self, name: &Name) -> Result<(Vec<Described>, Option<Object>)> {
-        if self.temporary_view(name).is_some() || self.qualify(name)?.schema == system::SCHEMA {
+        if self.temporary_view(name).is_some()
+            || self.qualify(name).map(|name| name.schema == system::SCHEMA || name.is_files())?
+        {
             let plan = self
                 .plan(&parse_query(&format!("SELECT * FROM {name}"))?)
                 .await
-                .map_err(|error| unplaced(error).at(name.span))?;
+                .map_err(|error| error.unplaced().at(name.span))?;
             return Ok((plan.columns().into_iter().map(Described::from).collect(), None));
         }
         let (_, object) = self.object(name).await?;
         Ok((self.columns_of(&object).await.map_err(|error| error.at(name.span))?, Some(object)))
     }
-}
-
-/// For an error whose place is in text that the user did not just write.
-fn unplaced(mut error: Error) -> Error {
-    error.0.span = None;
-    error
 }
 
 pub(super) fn table_columns(snapshot: &Snapshot) -> Vec<Described> {
@@ -105,6 +103,7 @@ pub(super) async fn object(job: &Job, name: Name, extended: bool) -> Result<Outc
                 rows.extend(snapshot.metadata.description.as_ref().map(|comment| line("Comment", comment)));
                 rows.extend([line("Location", snapshot.table.root.as_ref()), line("Provider", "delta")]);
             }
+            Object::Shortcut(shortcut) => rows.extend([line("Location", &shortcut.address), line("Provider", "delta")]),
             Object::View(view) => {
                 rows.extend(view.comment.as_ref().map(|comment| line("Comment", comment)));
                 rows.push(line("View Text", &view.query.text));
@@ -114,6 +113,16 @@ pub(super) async fn object(job: &Job, name: Name, extended: bool) -> Result<Outc
         rows.push(line("Table Properties", &format!("[{properties}]")));
     }
     table(&rows)
+}
+
+pub(super) async fn table_report(job: &Job, written: Name, report: Report) -> Result<Outcome> {
+    let (name, object) = job.object(&written).await?;
+    match job.pins.rows_of(&object).await? {
+        Some(snapshot) => Ok(super::report(&name, &snapshot, report).await?.into()),
+        None => {
+            Err(Error::new("EXPECT_TABLE_NOT_VIEW", format!("{name} is a view, not a Delta table.")).at(written.span))
+        }
+    }
 }
 
 pub(super) fn function(name: &Ident) -> Result<Outcome> {

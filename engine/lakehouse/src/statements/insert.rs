@@ -23,6 +23,9 @@ impl Job {
             (ObjectKind::View, _) => {
                 bail!(written.span => "EXPECT_TABLE_NOT_VIEW", "{name} is a view, so it holds no rows of its own.")
             }
+            (ObjectKind::Shortcut, _) => {
+                bail!(written.span => "MLV_WRITE_NOT_ALLOWED", "{name} is a shortcut, which is only read. Write to its table as delta.`address`.")
+            }
             _ => {
                 let error = Error::new(
                     "MLV_WRITE_NOT_ALLOWED",
@@ -36,21 +39,19 @@ impl Job {
     }
 }
 
-pub(super) async fn run(job: &Job, insert: Insert) -> Result<Outcome> {
+pub(super) async fn run(job: Job, insert: &Insert) -> Result<Outcome> {
+    let job = &job;
     let target = job.writable(&insert.table).await?;
     let (schema, span) = (target.metadata.schema()?, insert.query.query.span);
     if schema.fields.is_empty() {
         bail!(insert.table.span => "DELTA_READ_TABLE_WITHOUT_COLUMNS", "{} has no columns yet. COPY INTO with 'mergeSchema' gives it some.", target.name);
     }
-    if let Some((column, _)) = insert.static_partition.first().filter(|_| insert.overwrite) {
-        return Err(Error::unsupported("overwriting one partition").at(column.span));
-    }
-    let sources = Sources::fetch(job, &insert.query, &job.context).await;
+    let sources = Sources::fetch(job, &insert.query.tables, &job.context).await;
     let plan = {
         let mut resolver = sources.resolver(job, &job.context);
         let mut plan = resolver.plan(&insert.query.query)?;
         let given = plan.columns().into_iter().map(|column| Ident { value: column.name, span }).collect();
-        let filled = filled_columns(&schema, &insert, given)?;
+        let filled = filled_columns(&schema, insert, given)?;
         if !insert.static_partition.is_empty() {
             let star = Expr { kind: ExprKind::Star(Vec::new()), span };
             let values = [star].into_iter().chain(insert.static_partition.iter().map(|(_, value)| value.clone()));
@@ -58,20 +59,18 @@ pub(super) async fn run(job: &Job, insert: Insert) -> Result<Outcome> {
         }
         resolver.plan_store(plan, &assignments(&schema, &filled)?, span)?
     };
+    if insert.overwrite || insert.replace_where.is_some() {
+        let name = target.name.to_string();
+        let rows = super::overwrite::overwrite(job, target, insert, &plan).await?;
+        return Ok(Outcome::done(format!("Overwrote {name} with {}", counted(rows, "row"))));
+    }
     let written = target.write(job, &plan, None).await?;
-    let mut transaction = target.transaction("WRITE");
-    transaction.parameters.insert("mode", if insert.overwrite { "Overwrite" } else { "Append" }.into());
-    transaction.overwrite = insert.overwrite;
-    transaction.read_table = sources.versions.contains_key(&target.name.to_string());
-    let rows = written.rows();
-    if rows > 0 || insert.overwrite {
+    let (rows, mut transaction) = (written.rows(), target.transaction(job, "WRITE"));
+    transaction.parameters.insert("mode", "Append".into());
+    if rows > 0 {
         target.commit(job, transaction, Some(written)).await?;
     }
-    let verb = if insert.overwrite { "Overwrote" } else { "Inserted" };
-    Ok(Outcome::done(match insert.overwrite {
-        true => format!("{verb} {} with {}", target.name, counted(rows, "row")),
-        false => format!("{verb} {} into {}", counted(rows, "row"), target.name),
-    }))
+    Ok(Outcome::done(format!("Inserted {} into {}", counted(rows, "row"), target.name)))
 }
 
 /// The name of the table's column that each of the query's fills, and then those that `PARTITION` fills.

@@ -1,15 +1,25 @@
 //! Carries out one parsed statement.
 
+mod alter;
+mod change;
 mod describe;
 mod insert;
+mod overwrite;
 mod plain_views;
 mod removal;
+mod reports;
+mod restore;
+mod retry;
 mod schemas;
 mod settings;
+mod shortcuts;
 mod show;
 mod tables;
 
 pub(crate) use insert::assignments;
+pub(crate) use reports::report;
+pub(crate) use retry::retrying;
+pub(crate) use shortcuts::refuse_key;
 pub(crate) use show::user_properties;
 pub(crate) use tables::{RESERVED_PREFIX, char_lengths, fields_of, set_columns};
 
@@ -17,7 +27,7 @@ use crate::catalog::{Object, TableName, check_new_name};
 use crate::error::{Error, Result};
 use crate::job::Job;
 use crate::rows::{Rows, text_column};
-use crate::{load, views};
+use crate::{load, transfer, views};
 use arrow::array::RecordBatch;
 use futures::FutureExt;
 use futures::future::BoxFuture;
@@ -66,12 +76,23 @@ pub(crate) fn execute(job: &Job, statement: Statement) -> BoxFuture<'_, Result<O
             schemas::create(job, name, if_not_exists, comment).boxed()
         }
         Statement::DropSchema { name, if_exists, cascade } => schemas::drop(job, name, if_exists, cascade).boxed(),
-        Statement::CreateTable(create) => tables::create(job, create).boxed(),
+        Statement::CreateTable(create) => {
+            async move { retrying(job, |job| tables::create(job, &create)).await }.boxed()
+        }
         Statement::CreateView(create) => plain_views::create(job, create).boxed(),
         Statement::CreateLakeView(create) => views::create(job, create).boxed(),
         Statement::Drop { object, name, if_exists } => removal::drop(job, object, name, if_exists).boxed(),
         Statement::Rename { object, name, to } => removal::rename(job, object, name, to).boxed(),
-        Statement::Insert(statement) => insert::run(job, statement).boxed(),
+        Statement::Insert(statement) => async move { retrying(job, |job| insert::run(job, &statement)).await }.boxed(),
+        Statement::Change(statement) => async move { retrying(job, |job| change::run(job, &statement)).await }.boxed(),
+        Statement::Truncate(name) => async move { retrying(job, |job| change::truncate(job, &name)).await }.boxed(),
+        Statement::Alter(name, how) => async move { retrying(job, |job| alter::run(job, &name, &how)).await }.boxed(),
+        Statement::Restore(name, as_of) => {
+            async move { retrying(job, |job| restore::run(job, &name, &as_of)).await }.boxed()
+        }
+        Statement::Report(name, report) => describe::table_report(job, name, report).boxed(),
+        Statement::CreateShortcut(create) => shortcuts::create(job, create).boxed(),
+        Statement::Publish(request) => transfer::publish(job, request).boxed(),
         Statement::CopyInto(copy) => load::copy_into(job, copy).boxed(),
         Statement::Refresh(refresh) => views::refresh(job, refresh).boxed(),
         Statement::Validate(name) => views::validate(job, name).boxed(),
@@ -90,9 +111,14 @@ impl Job {
     pub async fn claim(&self, written: &Name, kind: ObjectKind, if_exists: IfExists) -> Result<Claim> {
         let name = self.qualify(written)?;
         let at = |error: Error| error.at(written.span);
+        if name.is_files() || (name.is_path() && kind != ObjectKind::Table) {
+            return Err(at(Error::new("INVALID_SCHEMA_OR_RELATION_NAME", "Only a Delta table can be made at a path.")));
+        }
         let Some(object) = self.pins.get(&name).await.map_err(at)? else {
-            check_new_name(&name.name, &name.schema).map_err(at)?;
-            self.pins.require_schema(&name.schema).await.map_err(at)?;
+            if !name.is_path() {
+                check_new_name(&name.name, &name.schema).map_err(at)?;
+                self.pins.require_schema(&name.schema).await.map_err(at)?;
+            }
             return Ok(Claim::Free(name));
         };
         let found = object.kind();
@@ -106,6 +132,25 @@ impl Job {
             }
             _ => Err(at(error.with_help(format!("Choose another name, or first run DROP {} {name}.", keyword(found))))),
         }
+    }
+
+    /// Stores a plain view or a shortcut under a name that [`Job::claim`] gave.
+    async fn store_record(
+        &self,
+        name: &TableName,
+        path: &object_store::path::Path,
+        record: &(impl serde::Serialize + Sync),
+        is_replacing: bool,
+    ) -> Result<()> {
+        let _lease = self.lake.lease_name(name).await?;
+        let is_taken = self.lake.load(&self.pins.new_table(name).await?).await?.is_some();
+        if is_taken || (!is_replacing && self.lake.is_promised(name).await?) {
+            return Err(Error::new(
+                "TABLE_OR_VIEW_ALREADY_EXISTS",
+                format!("Another writer took the name {name} while this statement ran."),
+            ));
+        }
+        self.lake.write_record(path, record).await
     }
 
     pub async fn object(&self, written: &Name) -> Result<(TableName, Object)> {
@@ -125,6 +170,7 @@ fn kind_of(object: mlv_spark::ast::Object) -> ObjectKind {
         mlv_spark::ast::Object::Table => ObjectKind::Table,
         mlv_spark::ast::Object::View => ObjectKind::View,
         mlv_spark::ast::Object::LakeView => ObjectKind::MaterializedLakeView,
+        mlv_spark::ast::Object::Shortcut => ObjectKind::Shortcut,
     }
 }
 

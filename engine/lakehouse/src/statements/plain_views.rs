@@ -23,12 +23,9 @@ pub(super) async fn create(job: &Job, create: CreateView) -> Result<Outcome> {
     let query = StoredQuery::new(&create.query, &job.context);
     views::check_acyclic(job, &name, &query).await.map_err(|error| error.at(create.name.span))?;
     let view = define(job, &create).await?;
-    let _lease = job.lake.lease_name(&name).await?;
-    let is_taken = job.lake.load(&job.pins.new_table(&name).await?.root).await?.is_some();
-    if is_taken || (!is_replacing && job.lake.is_promised(&name).await?) {
-        bail!(create.name.span => "TABLE_OR_VIEW_ALREADY_EXISTS", "Another writer took the name {name} while this statement ran.");
-    }
-    job.lake.write_record(&PlainView::path(&name), &view).await?;
+    job.store_record(&name, &PlainView::path(&name), &view, is_replacing)
+        .await
+        .map_err(|error| error.at(create.name.span))?;
     Ok(Outcome::done(format!("{} view {name}", if is_replacing { "Replaced" } else { "Created" })))
 }
 
@@ -71,7 +68,7 @@ fn check_not_recursive(job: &Job, name: &str, mut pending: Vec<Reference>) -> Re
 async fn define(job: &Job, create: &CreateView) -> Result<PlainView> {
     let (query, span) = (&create.query, create.query.query.span);
     job.check_storable(query, create.temporary)?;
-    let sources = Sources::fetch(job, query, &job.context).await;
+    let sources = Sources::fetch(job, &query.tables, &job.context).await;
     let given = sources.resolver(job, &job.context).plan(&query.query)?.columns();
     let columns = create.columns.iter().map(|column| column.value.clone()).collect_vec();
     if !columns.is_empty() && columns.len() != given.len() {

@@ -21,6 +21,7 @@ pub(super) async fn drop(job: &Job, kind: ast::Object, written: Name, if_exists:
         }
         other => other?,
     };
+    let kind = object.kind();
     drop_all(job, &[(name.clone(), object)]).await?;
     Ok(Outcome::done(format!("Dropped {} {name}", kind.label())))
 }
@@ -30,7 +31,8 @@ pub(super) async fn drop_all(job: &Job, objects: &[(TableName, Object)]) -> Resu
     for (name, object) in objects {
         match object {
             Object::Table(snapshot) => job.lake.move_table(name, snapshot, None).await?,
-            Object::View(view) => job.lake.move_view(name, view, None).await?,
+            Object::View(view) => job.lake.move_record(name, &view.id, None).await?,
+            Object::Shortcut(shortcut) => job.lake.move_record(name, &shortcut.id, None).await?,
         }
     }
     warn_readers(job, &readers);
@@ -46,6 +48,7 @@ pub(super) async fn rename(job: &Job, kind: ast::Object, written: Name, mut to: 
     if to.parts.len() == 1 {
         to.parts.insert(0, name.schema.clone());
     }
+    refuse_path(job, &to)?;
     let new_name = job.qualify(&to)?;
     if job.pins.get(&new_name).await?.is_some() {
         bail!(to.span => "TABLE_OR_VIEW_ALREADY_EXISTS", "There is already something called {new_name}.");
@@ -62,20 +65,29 @@ pub(super) async fn rename(job: &Job, kind: ast::Object, written: Name, mut to: 
             let folder = job.pins.new_table(&new_name).await?;
             job.lake.move_table(&name, snapshot, Some((new_name.clone(), folder))).await?;
         }
-        Object::View(view) => job.lake.move_view(&name, view, Some(new_name.clone())).await?,
+        Object::View(view) => job.lake.move_record(&name, &view.id, Some(new_name.clone())).await?,
+        Object::Shortcut(shortcut) => job.lake.move_record(&name, &shortcut.id, Some(new_name.clone())).await?,
     }
     warn_readers(job, &readers);
     Ok(Outcome::done(format!("Renamed {name} to {new_name}")))
 }
 
 async fn of_kind(job: &Job, written: &Name, kind: ObjectKind, verb: &str) -> Result<(TableName, Object)> {
+    refuse_path(job, written)?;
     let (name, object) = job.object(written).await?;
     match object.kind() {
-        found if found == kind => Ok((name, object)),
+        found if found == kind || (found, kind) == (ObjectKind::Shortcut, ObjectKind::Table) => Ok((name, object)),
         found => {
             Err(wrong_kind(&name, found, kind).with_help(format!("Use {verb} {}.", keyword(found))).at(written.span))
         }
     }
+}
+
+fn refuse_path(job: &Job, written: &Name) -> Result<()> {
+    if job.qualify(written)?.is_path() {
+        bail!(written.span => "DELTA_OPERATION_NOT_ALLOWED", "Only what the lake has a name for can be dropped or renamed, not a path.");
+    }
+    Ok(())
 }
 
 fn warn_readers(job: &Job, readers: &[(TableName, TableName)]) {

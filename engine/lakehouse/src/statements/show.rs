@@ -62,14 +62,16 @@ async fn objects(job: &Job, kind: ObjectKind, schema: Option<Name>, pattern: Opt
     if kind == ObjectKind::Table && schema == system::SCHEMA {
         names.extend(system::TABLES.map(|name| TableName::new(&schema, name)));
     }
-    if kind != ObjectKind::MaterializedLakeView {
+    if matches!(kind, ObjectKind::Table | ObjectKind::View) {
         names.extend(job.session.lock().temporary_views.keys().map(|name| TableName::new("", name)));
     }
     let pattern = Pattern::new(pattern);
     names.retain(|name| pattern.matches(&name.name));
     let listing = Listing::of(&names).column("namespace", |name| name.schema.clone());
     match kind {
-        ObjectKind::MaterializedLakeView => listing.column("name", |name| name.name.clone()).finish(),
+        ObjectKind::MaterializedLakeView | ObjectKind::Shortcut => {
+            listing.column("name", |name| name.name.clone()).finish()
+        }
         _ => listing
             .column(if kind == ObjectKind::View { "viewName" } else { "tableName" }, |name| name.name.clone())
             .column("isTemporary", |name| name.schema.is_empty())
@@ -81,19 +83,33 @@ async fn objects(job: &Job, kind: ObjectKind, schema: Option<Name>, pattern: Opt
 pub(super) fn properties(object: &Object) -> BTreeMap<String, String> {
     match object {
         Object::View(view) => view.properties.clone(),
+        Object::Shortcut(_) => BTreeMap::new(),
         Object::Table(snapshot) => user_properties(snapshot),
     }
 }
 
 pub(crate) fn user_properties(snapshot: &Snapshot) -> BTreeMap<String, String> {
     let mut properties = snapshot.metadata.configuration.clone();
-    properties.retain(|key, _| !key.starts_with(RESERVED_PREFIX) && key != "delta.columnMapping.maxColumnId");
+    properties.retain(|key, _| {
+        !key.starts_with(RESERVED_PREFIX)
+            && key != "delta.columnMapping.maxColumnId"
+            && !key.starts_with("delta.inCommitTimestampEnablement")
+    });
     properties
 }
 
 fn create_statement(name: &TableName, object: &Object) -> Result<String> {
     let snapshot = match object {
         Object::Table(snapshot) => snapshot,
+        Object::Shortcut(shortcut) => {
+            let secret =
+                shortcut.secret.as_ref().map(|secret| format!(" WITH (CREDENTIAL {})", quote_identifier(secret)));
+            return Ok(format!(
+                "CREATE SHORTCUT {name} TO {}{}",
+                mlv_spark::quote_string(&shortcut.address),
+                secret.unwrap_or_default()
+            ));
+        }
         Object::View(view) => {
             let columns = view.columns.iter().map(|column| quote_identifier(column)).join(", ");
             let columns = if columns.is_empty() { columns } else { format!(" ({columns})") };

@@ -6,18 +6,19 @@ use crate::error::{Error, Result, bail};
 use crate::job::Job;
 use crate::load;
 use crate::planning::Sources;
-use crate::write::Target;
+use crate::write::{Checks, Target};
 use mlv_api::ObjectKind;
 use mlv_delta::{Field, Metadata};
 use mlv_spark::OutputColumn;
-use mlv_spark::ast::{ColumnDefinition, CreateTable, Property, TableOptions};
+use mlv_spark::ast::{ColumnDefinition, CreateTable, Ident, Property, TableOptions};
 
 /// Table properties in which mlv keeps its own state.
 pub(crate) const RESERVED_PREFIX: &str = "mlv.";
 /// Where Spark keeps `char(n)` and `varchar(n)`, which Delta stores as strings.
 pub(super) const SIZED_STRING: &str = "__CHAR_VARCHAR_TYPE_STRING";
 
-pub(super) async fn create(job: &Job, create: CreateTable) -> Result<Outcome> {
+pub(super) async fn create(job: Job, create: &CreateTable) -> Result<Outcome> {
+    let job = &job;
     let (name, replaced) = match job.claim(&create.name, ObjectKind::Table, create.if_exists).await? {
         Claim::Taken(outcome) => return Ok(outcome),
         Claim::Free(name) => (name, None),
@@ -25,7 +26,7 @@ pub(super) async fn create(job: &Job, create: CreateTable) -> Result<Outcome> {
     };
     let (plan, fields) = match &create.query {
         Some(query) => {
-            let sources = Sources::fetch(job, query, &job.context).await;
+            let sources = Sources::fetch(job, &query.tables, &job.context).await;
             let plan = sources.resolver(job, &job.context).plan(&query.query)?;
             let fields = fields_of(&plan.columns()).map_err(|error| error.at(query.query.span))?;
             (Some(plan), fields)
@@ -41,13 +42,18 @@ pub(super) async fn create(job: &Job, create: CreateTable) -> Result<Outcome> {
         Some(plan) => Some(target.write(job, plan, None).await?),
         None => None,
     };
-    let mut transaction = target.transaction(match (is_replacing, written.is_some()) {
-        (false, false) => "CREATE TABLE",
-        (false, true) => "CREATE TABLE AS SELECT",
-        (true, false) => "CREATE OR REPLACE TABLE",
-        (true, true) => "CREATE OR REPLACE TABLE AS SELECT",
-    });
-    transaction.overwrite = is_replacing;
+    let mut transaction = target.transaction(
+        job,
+        match (is_replacing, written.is_some()) {
+            (false, false) => "CREATE TABLE",
+            (false, true) => "CREATE TABLE AS SELECT",
+            (true, false) => "CREATE OR REPLACE TABLE",
+            (true, true) => "CREATE OR REPLACE TABLE AS SELECT",
+        },
+    );
+    if is_replacing {
+        transaction.remove_all_rows();
+    }
     let rows = written.as_ref().map(|written| format!(" with {}", counted(written.rows(), "row"))).unwrap_or_default();
     target.commit(job, transaction, written).await?;
     Ok(Outcome::done(format!("{} table {}{rows}", if is_replacing { "Replaced" } else { "Created" }, target.name)))
@@ -72,9 +78,7 @@ impl Target {
         };
         metadata.description = options.comment.clone();
         for Property { key, value } in &options.properties {
-            if key.value.to_lowercase().starts_with(RESERVED_PREFIX) {
-                bail!(key.span => "UNSUPPORTED_FEATURE.SET_TABLE_PROPERTY", "Properties that start with `{RESERVED_PREFIX}` are mlv's own.");
-            }
+            check_not_reserved(key)?;
             metadata.set_property(&key.value, value).map_err(|error| Error::from(error).at(key.span))?;
         }
         let partition_by: Vec<String> = options.partition_by.iter().map(|column| column.value.clone()).collect();
@@ -84,6 +88,7 @@ impl Target {
                 _ => error,
             }
         })?;
+        Checks::of(job, &metadata)?;
         Ok(Self { name, table, base, metadata })
     }
 }
@@ -95,12 +100,24 @@ pub(crate) fn set_columns(job: &Job, metadata: &mut Metadata, fields: Vec<Field>
 }
 
 fn set_layout(job: &Job, metadata: &mut Metadata, fields: Vec<Field>, partition_by: &[String]) -> Result<()> {
-    if let Some(name) = metadata.set_columns(fields, partition_by)? {
+    notice_of_mapping(job, metadata.set_columns(fields, partition_by)?);
+    Ok(())
+}
+
+pub(super) fn check_not_reserved(key: &Ident) -> Result<()> {
+    if key.value.to_lowercase().starts_with(RESERVED_PREFIX) {
+        bail!(key.span => "UNSUPPORTED_FEATURE.SET_TABLE_PROPERTY", "Properties that start with `{RESERVED_PREFIX}` are mlv's own.");
+    }
+    Ok(())
+}
+
+/// `cause` is the name that turned column mapping on, if one did.
+pub(super) fn notice_of_mapping(job: &Job, cause: Option<String>) {
+    if let Some(name) = cause {
         job.notice(format!(
             "The column name `{name}` needs column mapping, so it is now on. In Spark, add TBLPROPERTIES ('delta.columnMapping.mode' = 'name')."
         ));
     }
-    Ok(())
 }
 
 pub(crate) fn fields_of(columns: &[OutputColumn]) -> Result<Vec<Field>> {
@@ -115,7 +132,7 @@ pub(crate) fn char_lengths(schema: &mlv_delta::Schema) -> Vec<(usize, usize)> {
     schema.fields.iter().enumerate().filter_map(|(at, field)| Some((at, length(field)?))).collect()
 }
 
-fn declared_field(column: &ColumnDefinition) -> Result<Field> {
+pub(super) fn declared_field(column: &ColumnDefinition) -> Result<Field> {
     let mut field = Field::from_arrow(&column.name.value, &column.ty.to_arrow())
         .map_err(|error| Error::from(error).at(column.name.span))?;
     field.nullable = !column.not_null;

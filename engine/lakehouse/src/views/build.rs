@@ -29,7 +29,7 @@ pub(super) struct Recipe {
 impl Recipe {
     pub async fn new(job: &Job, definition: Definition, query: &ParsedQuery, checks: Vec<Expr>) -> Result<Self> {
         let context = definition.query.context()?;
-        let sources = Sources::fetch(job, query, &context).await;
+        let sources = Sources::fetch(job, &query.tables, &context).await;
         let mut resolver = sources.resolver(job, &context);
         let mut plan = resolver.plan(&query.query)?;
         let columns = plan.columns();
@@ -83,7 +83,8 @@ impl Recipe {
             _ => Some(format!("{name} was replaced")),
         };
         let changes: Vec<String> = self.sources.iter().filter_map(change).collect();
-        let volatile = self.is_volatile.then(|| "It reads the clock, random numbers or a system table".into());
+        let volatile =
+            self.is_volatile.then(|| "It reads the clock, random numbers or what is not a Delta table".into());
         (!changes.is_empty()).then(|| changes.join("; ")).or(volatile)
     }
 
@@ -126,8 +127,8 @@ impl Recipe {
             }
         };
         self.definition.store(&state, &mut target.metadata)?;
-        let mut transaction = target.transaction(operation);
-        transaction.overwrite = true;
+        let mut transaction = target.transaction(job, operation);
+        transaction.remove_all_rows();
         let rows_added = written.rows();
         let committed = target.commit(job, transaction, Some(written)).await;
         let before = target.base.as_ref().and_then(|base| LakeView::of(&target.name, base).ok().flatten());

@@ -61,6 +61,7 @@ pub(crate) fn is_lake_view(snapshot: &Snapshot) -> bool {
 pub(crate) fn query_of(name: &TableName, object: &Object) -> Result<Option<StoredQuery>> {
     Ok(match object {
         Object::View(view) => Some(view.query.clone()),
+        Object::Shortcut(_) => None,
         Object::Table(snapshot) => LakeView::of(name, snapshot)?.map(|view| view.definition.query),
     })
 }
@@ -76,7 +77,8 @@ impl Definition {
 impl LakeView {
     pub fn of(name: &TableName, snapshot: &Arc<Snapshot>) -> Result<Option<Self>> {
         let properties = &snapshot.metadata.configuration;
-        let Some(definition) = properties.get(DEFINITION) else { return Ok(None) };
+        // A view that is reached by its path is another lake's to refresh.
+        let Some(definition) = properties.get(DEFINITION).filter(|_| !name.is_path()) else { return Ok(None) };
         let definition = serde_json::from_str(definition).map_err(|error| Error::from(error).within(name))?;
         // Without its state a view is merely stale.
         let state = properties.get(STATE).and_then(|state| serde_json::from_str(state).ok()).unwrap_or_default();
@@ -122,10 +124,8 @@ impl LakeView {
 impl StoredQuery {
     /// The statements that give the text its meaning in another session.
     pub fn preamble(&self) -> String {
-        let is_unqualified = |reference: &mlv_spark::ast::Reference| match reference {
-            mlv_spark::ast::Reference::Table(name) => name.parts.len() == 1,
-            mlv_spark::ast::Reference::Function { argument, .. } => !argument.contains('.'),
-        };
+        let is_unqualified =
+            |reference: &mlv_spark::ast::Reference| reference.table().is_some_and(|name| name.parts.len() == 1);
         let needs_schema =
             self.schema != DEFAULT_SCHEMA && self.parse().is_ok_and(|query| query.tables.iter().any(is_unqualified));
         let schema = needs_schema.then(|| format!("USE {};\n", quote_identifier(&self.schema)));

@@ -69,7 +69,7 @@ fn with_violations(batch: &RecordBatch, constraints: &[Constraint], schema: &Sch
 /// Deletes one refresh's dropped rows, or all of a view's.
 pub(crate) async fn remove(lake: &Lake, table_id: &str, name: Option<&str>) -> Result<()> {
     let folder = name.into_iter().fold(folder(table_id), Path::join);
-    lake.delete(lake.list(&folder).await?.into_iter().map(|file| file.location).collect()).await
+    lake.delete_folder(&folder).await
 }
 
 pub(crate) async fn provider(job: &Job, view: &LakeView) -> Result<Arc<dyn TableProvider>> {
@@ -84,7 +84,7 @@ pub(crate) async fn provider(job: &Job, view: &LakeView) -> Result<Arc<dyn Table
         ));
     }
     match job.lake.table(folder(&metadata.id).join(name.as_str())).load(None).await? {
-        Some(snapshot) => Ok(Arc::new(DeltaScan(snapshot))),
+        Some(snapshot) => Ok(DeltaScan::provider(job, snapshot)),
         None => bail!(
             "MLV_DROPPED_ROWS_MISSING",
             "The rows that {0} dropped are not in this lake. Run REFRESH MATERIALIZED LAKE VIEW {0} FULL.",

@@ -4,12 +4,10 @@ use super::{LakeView, query_of};
 use crate::catalog::{Object, StoredQuery, TableName};
 use crate::error::{Result, bail};
 use crate::job::Job;
-use crate::planning::DROPPED_ROWS;
 use crate::system;
 use itertools::Itertools;
 use mlv_api::ObjectKind;
 use mlv_spark::ast::Reference;
-use mlv_spark::parse_name;
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
 #[derive(Default)]
@@ -26,14 +24,10 @@ pub(crate) struct Node {
 /// The names that a query itself mentions.
 fn mentions(job: &Job, query: &StoredQuery) -> Vec<TableName> {
     let (Ok(parsed), Ok(context)) = (query.parse(), query.context()) else { return Vec::new() };
-    let name = |reference| match reference {
-        Reference::Table(name) => Some(name),
-        Reference::Function { name, argument } => parse_name(&argument).ok().filter(|_| name == DROPPED_ROWS),
-    };
     let names = parsed
         .tables
-        .into_iter()
-        .filter_map(name)
+        .iter()
+        .filter_map(Reference::table)
         .filter_map(|name| TableName::resolve(&name, &job.lake.name, &context).ok());
     names.unique().collect()
 }
@@ -68,6 +62,8 @@ impl Graph {
             }
             match job.pins.get(&name).await {
                 Ok(Some(Object::View(plain))) => pending.extend(mentions(job, &plain.query)),
+                _ if name.is_files() => drop(sources.insert(name, ObjectKind::Files)),
+                Ok(Some(_)) if name.is_path() => drop(sources.insert(name, ObjectKind::Table)),
                 Ok(Some(table)) => drop(sources.insert(name, table.kind())),
                 Ok(None) if name.schema != system::SCHEMA => drop(sources.insert(name, ObjectKind::Missing)),
                 _ => drop(sources.insert(name, ObjectKind::Table)),

@@ -2,7 +2,7 @@
 
 use super::build::Recipe;
 use super::{Graph, history};
-use crate::catalog::{Object, TableName};
+use crate::catalog::TableName;
 use crate::error::Result;
 use crate::job::Job;
 use mlv_api::{Lineage, LineageNode, ObjectKind};
@@ -19,11 +19,16 @@ pub(crate) async fn lineage(job: &Job) -> Result<Lineage> {
     let sources: BTreeMap<&TableName, &ObjectKind> = sources.collect();
     let mut nodes = Vec::new();
     for (name, kind) in sources {
-        let (rows, problem) = match job.pins.get(name).await {
-            Ok(Some(Object::Table(snapshot))) => (snapshot.row_count(), None),
-            Ok(_) => (None, None),
-            Err(error) => (None, Some(error.0.message)),
+        let table = async {
+            match job.pins.get(name).await? {
+                Some(object) => job.pins.rows_of(&object).await,
+                None => Ok(None),
+            }
         };
+        let (rows, problem) = table.await.map_or_else(
+            |error| (None, Some(error.0.message)),
+            |table| (table.and_then(|table| table.row_count()), None),
+        );
         let name = name.to_string();
         nodes.push(LineageNode {
             name,

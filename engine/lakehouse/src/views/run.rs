@@ -115,7 +115,7 @@ async fn bring_up_to_date(job: &Job, pinned: &LakeView, full: bool, report: &mut
         return Ok(());
     };
     // Another run may have finished with it since it was pinned.
-    let current = job.lake.load(&pinned.snapshot.table.root).await?.filter(|current| current.metadata.id == *id);
+    let current = job.lake.load(&pinned.snapshot.table).await?.filter(|current| current.metadata.id == *id);
     let Some(view) = current.map(|current| LakeView::of(name, &current)).transpose()?.flatten() else {
         bail!("MLV_SELECTED_NOT_FOUND", "It was dropped or renamed during the run.");
     };

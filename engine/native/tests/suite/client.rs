@@ -73,7 +73,7 @@ impl Native {
     }
 
     fn in_folder(folder: Arc<TempDir>, adjust: impl FnOnce(&mut World)) -> Self {
-        let mut world = mlv::disk::world(&folder.path().join("lake"), None).unwrap();
+        let mut world = mlv::lake::in_folder(&folder.path().join("lake")).unwrap();
         // More than most test machines have, so that work is always split.
         world.threads = 3;
         adjust(&mut world);

@@ -100,3 +100,13 @@ fn a_result_past_the_memory_limit_is_an_error() {
     assert_eq!(client.error("SELECT id FROM range(100000000)").class, "MLV_OUT_OF_MEMORY");
     assert_eq!(client.value("SELECT sum(id) FROM range(10000000)"), "49999995000000");
 }
+
+#[test]
+fn racing_changes_each_take_effect_once() {
+    let mut client = Native::new();
+    client.rows("CREATE TABLE t PARTITIONED BY (part) AS SELECT 0 AS n, 'a' AS part");
+    let upsert = "MERGE INTO t USING (SELECT 'b' AS p) ON part = p WHEN MATCHED THEN UPDATE SET n = n + 1 WHEN NOT MATCHED THEN INSERT (n, part) VALUES (1, p);";
+    let script = format!("UPDATE t SET n = n + 1 WHERE part = 'a'; {upsert}").repeat(3);
+    assert_eq!(at_once(&client, &[script.as_str(); 4]), [None, None, None, None]);
+    assert_eq!(client.rows("SELECT n FROM t").concat(), [Some("12".into()), Some("12".into())]);
+}

@@ -1,8 +1,8 @@
-//! A store that dies: after a number of writes, every later one fails and changes nothing.
+//! A store that fails at one of its operations, reads and listings included.
 
 use async_trait::async_trait;
-use futures::StreamExt;
 use futures::stream::BoxStream;
+use futures::{StreamExt, TryFutureExt};
 use object_store::path::Path;
 use object_store::{
     CopyOptions, GetOptions, GetResult, ListResult, MultipartUpload, ObjectMeta, ObjectStore, ObjectStoreExt,
@@ -11,19 +11,30 @@ use object_store::{
 use std::sync::Arc;
 use std::sync::atomic::{AtomicIsize, Ordering};
 
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Fault {
+    /// That operation and every later one fail, and change nothing.
+    Dies,
+    /// Only that one fails. If it is a write, it has happened all the same.
+    LosesOneAnswer,
+}
+
 #[derive(Debug, Clone)]
 pub struct FaultyStore {
     pub inner: Arc<dyn ObjectStore>,
-    /// Negative once a write has failed.
-    pub writes_left: Arc<AtomicIsize>,
+    pub fault: Fault,
+    /// Negative once one has failed.
+    pub operations_left: Arc<AtomicIsize>,
 }
 
 impl FaultyStore {
-    fn write(&self) -> Result<()> {
-        match self.writes_left.fetch_sub(1, Ordering::SeqCst) {
-            1.. => Ok(()),
-            _ => Err(object_store::Error::Generic { store: "test", source: "the machine died".into() }),
+    async fn attempt<T>(&self, operation: impl Future<Output = Result<T>>) -> Result<T> {
+        match (self.operations_left.fetch_sub(1, Ordering::SeqCst), self.fault) {
+            (1.., _) | (..0, Fault::LosesOneAnswer) => return operation.await,
+            (0, Fault::LosesOneAnswer) => drop(operation.await),
+            (_, Fault::Dies) => {}
         }
+        Err(object_store::Error::Generic { store: "test", source: "the store failed".into() })
     }
 }
 
@@ -36,17 +47,15 @@ impl std::fmt::Display for FaultyStore {
 #[async_trait]
 impl ObjectStore for FaultyStore {
     async fn put_opts(&self, path: &Path, payload: PutPayload, options: PutOptions) -> Result<PutResult> {
-        self.write()?;
-        self.inner.put_opts(path, payload, options).await
+        self.attempt(self.inner.put_opts(path, payload, options)).await
     }
 
     async fn put_multipart_opts(&self, path: &Path, options: PutMultipartOptions) -> Result<Box<dyn MultipartUpload>> {
-        self.write()?;
-        self.inner.put_multipart_opts(path, options).await
+        self.attempt(self.inner.put_multipart_opts(path, options)).await
     }
 
     async fn get_opts(&self, path: &Path, options: GetOptions) -> Result<GetResult> {
-        self.inner.get_opts(path, options).await
+        self.attempt(self.inner.get_opts(path, options)).await
     }
 
     fn delete_stream(&self, paths: BoxStream<'static, Result<Path>>) -> BoxStream<'static, Result<Path>> {
@@ -54,23 +63,23 @@ impl ObjectStore for FaultyStore {
         let delete = move |path: Result<Path>| {
             let store = store.clone();
             async move {
-                let path = store.write().and(path)?;
-                store.inner.delete(&path).await.map(|()| path)
+                let path = path?;
+                store.attempt(store.inner.delete(&path)).await.map(|()| path)
             }
         };
         paths.then(delete).boxed()
     }
 
     fn list(&self, prefix: Option<&Path>) -> BoxStream<'static, Result<ObjectMeta>> {
-        self.inner.list(prefix)
+        let (store, files) = (self.clone(), self.inner.list(prefix));
+        async move { store.attempt(async { Ok(files) }).await }.try_flatten_stream().boxed()
     }
 
     async fn list_with_delimiter(&self, prefix: Option<&Path>) -> Result<ListResult> {
-        self.inner.list_with_delimiter(prefix).await
+        self.attempt(self.inner.list_with_delimiter(prefix)).await
     }
 
     async fn copy_opts(&self, from: &Path, to: &Path, options: CopyOptions) -> Result<()> {
-        self.write()?;
-        self.inner.copy_opts(from, to, options).await
+        self.attempt(self.inner.copy_opts(from, to, options)).await
     }
 }

@@ -8,6 +8,7 @@ mod concurrency;
 mod conformance;
 mod crashes;
 mod faulty_store;
+mod fixtures;
 mod function_list;
 mod generated_sql;
 mod inputs;

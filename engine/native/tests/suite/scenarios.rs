@@ -5,7 +5,15 @@ use mlv_api::{Diagnostic, Event, Request, Response, ResultSet};
 
 const EXPECTED: &str = "-->";
 /// They differ from run to run.
-const MASKED_COLUMNS: [&str; 4] = ["duration_ms", "started_at", "refreshed_at", "run_id"];
+const MASKED_COLUMNS: [&str; 7] = [
+    "duration_ms",
+    "started_at",
+    "refreshed_at",
+    "run_id",
+    "table_size_after_restore",
+    "removed_files_size",
+    "restored_files_size",
+];
 
 crate::in_both_builds!(every_scenario_prints_what_it_expects);
 

@@ -1,10 +1,12 @@
 //! The syntax tree. Long flat constructs (`OR`, `+`, `UNION`, joins) are lists rather than nested
 //! pairs, so that generated SQL does not make the tree deep.
 
+mod change;
 mod expression;
 mod query;
 mod statement;
 
+pub use change::*;
 pub use expression::*;
 pub use query::*;
 pub use statement::*;

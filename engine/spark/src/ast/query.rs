@@ -1,4 +1,4 @@
-use super::{Call, Expr, Ident, Name, OrderItem, Window};
+use super::{AsOf, Call, Expr, Ident, Name, OrderItem, Report, Window};
 use mlv_api::Span;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -102,7 +102,15 @@ pub struct TableFactor {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum TableKind {
-    Table { name: Name, time_travel: bool },
+    Table {
+        name: Name,
+        as_of: Option<AsOf>,
+    },
+    /// `(DESCRIBE HISTORY t)` or `(DESCRIBE DETAIL t)`.
+    Report {
+        name: Name,
+        report: Report,
+    },
     Query(Box<Query>),
     Values(Vec<Expr>),
     Function(Box<Call>),

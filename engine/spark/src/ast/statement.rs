@@ -1,4 +1,4 @@
-use super::{Call, Expr, ExprKind, Ident, Literal, Name, Query, SelectItem};
+use super::{Alteration, AsOf, Call, Change, Condition, Expr, ExprKind, Ident, Literal, Name, Query, SelectItem};
 use crate::Type;
 use mlv_api::Span;
 
@@ -18,23 +18,50 @@ pub struct ParsedQuery {
 #[derive(Debug, Clone, PartialEq)]
 pub enum Reference {
     Table(Name),
-    /// A call with one string, as in `dropped_rows('v')`. The name is in lower case.
+    Past(Name, AsOf),
+    Report(Name, Report),
+    /// A call that starts with a string, as in `dropped_rows('v')`. The name is in lower case.
     Function {
         name: String,
         argument: String,
+        more: Vec<Expr>,
     },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Report {
+    History { limit: Option<usize> },
+    Detail,
 }
 
 impl Reference {
     pub fn of_call(call: &Call) -> Option<Self> {
         match &call.args[..] {
-            [Expr { kind: ExprKind::Literal(Literal::String(text)), .. }] => {
-                Some(Self::Function { name: call.function(), argument: text.clone() })
+            [Expr { kind: ExprKind::Literal(Literal::String(text)), .. }, more @ ..] => {
+                Some(Self::Function { name: call.function(), argument: text.clone(), more: more.to_vec() })
             }
             _ => None,
         }
     }
+
+    pub fn of_table(name: &Name, as_of: &Option<AsOf>) -> Self {
+        as_of.clone().map_or_else(|| Self::Table(name.clone()), |as_of| Self::Past(name.clone(), as_of))
+    }
+
+    /// The table that it is about, if it names one.
+    pub fn table(&self) -> Option<Name> {
+        match self {
+            Self::Table(name) | Self::Past(name, _) | Self::Report(name, _) => Some(name.clone()),
+            Self::Function { name, argument, .. } if TABLE_FUNCTIONS.contains(&name.as_str()) => {
+                crate::parse_name(argument).ok()
+            }
+            Self::Function { .. } => None,
+        }
+    }
 }
+
+/// Those whose first argument is a table's name.
+const TABLE_FUNCTIONS: [&str; 2] = ["dropped_rows", "table_changes"];
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Statement {
@@ -77,7 +104,14 @@ pub enum Statement {
         name: Name,
         to: Name,
     },
+    CreateShortcut(CreateShortcut),
+    Alter(Name, Alteration),
     Insert(Insert),
+    Change(Box<Change>),
+    Truncate(Name),
+    Restore(Name, AsOf),
+    Report(Name, Report),
+    Publish(Publish),
     CopyInto(CopyInto),
     Refresh(Refresh),
     Validate(Name),
@@ -88,6 +122,24 @@ pub enum Object {
     Table,
     View,
     LakeView,
+    Shortcut,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct CreateShortcut {
+    pub name: Name,
+    pub if_exists: IfExists,
+    pub address: Ident,
+    /// The name of the secret that opens it.
+    pub credential: Option<Ident>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Publish {
+    pub destination: String,
+    pub files: bool,
+    pub dropped_rows: bool,
+    pub history: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -178,6 +230,8 @@ pub struct Insert {
     pub static_partition: Vec<(Ident, Expr)>,
     pub columns: Vec<Ident>,
     pub by_name: bool,
+    /// `REPLACE WHERE`: the rows that go, among which the new ones must be.
+    pub replace_where: Option<Condition>,
     pub query: ParsedQuery,
 }
 

@@ -3,8 +3,8 @@
 use super::Parser;
 use super::lexer::Kind;
 use crate::ast::{
-    ColumnDefinition, Constraint, CreateLakeView, CreateTable, CreateView, Ident, IfExists, Name, Object, Property,
-    Statement, TableOptions,
+    ColumnDefinition, Constraint, CreateLakeView, CreateShortcut, CreateTable, CreateView, Ident, IfExists, Name,
+    Object, Property, Statement, TableOptions,
 };
 use crate::error::bail;
 use crate::{Error, Result};
@@ -34,6 +34,13 @@ impl Parser<'_> {
         match object {
             Object::Table => self.create_table(name, if_exists).map(Statement::CreateTable),
             Object::LakeView => self.create_lake_view(name, if_exists).map(Statement::CreateLakeView),
+            Object::Shortcut => {
+                self.expect("TO")?;
+                let named = |parser: &mut Self| parser.expect("CREDENTIAL").and_then(|()| parser.identifier());
+                let (address, credential) =
+                    (self.string_with_span()?, self.after("WITH", |parser| parser.bracketed(named))?);
+                Ok(Statement::CreateShortcut(CreateShortcut { name, if_exists, address, credential }))
+            }
             Object::View => {
                 let column = |parser: &mut Self| {
                     let name = parser.identifier()?;
@@ -77,9 +84,10 @@ impl Parser<'_> {
         Ok(CreateTable { name, if_exists, columns, options, query })
     }
 
-    fn column_definition(&mut self) -> Result<ColumnDefinition> {
+    pub(super) fn column_definition(&mut self) -> Result<ColumnDefinition> {
         if self.at("PRIMARY KEY") || (self.at("CONSTRAINT") && !matches!(self.peek(2), "," | ")")) {
-            let error = Error::unsupported("constraints on a table").with_help("A materialized lake view takes them.");
+            let error = Error::unsupported("constraints in CREATE TABLE")
+                .with_help("As in Delta, add a CHECK with ALTER TABLE ... ADD CONSTRAINT.");
             return Err(error.at(self.span()));
         }
         let name = self.identifier()?;

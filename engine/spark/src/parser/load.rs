@@ -5,11 +5,13 @@ use crate::ast::{CopyInto, Insert, Query, QueryBody, Statement};
 use crate::{Error, Result};
 
 impl Parser<'_> {
-    /// CTEs may come before `INSERT` as well as after it.
-    pub(super) fn query_or_insert(&mut self) -> Result<Statement> {
+    /// A query, `INSERT` or `MERGE`, any of which may start with CTEs.
+    pub(super) fn after_ctes(&mut self) -> Result<Statement> {
         let start = self.position;
         let ctes = self.ctes()?;
-        if !self.eat("INSERT") {
+        if self.eat("MERGE") {
+            return self.merge(ctes).map(|change| Statement::Change(change.into()));
+        } else if !self.eat("INSERT") {
             self.position = start;
             self.tables.clear();
             self.cte_names.clear();
@@ -24,12 +26,14 @@ impl Parser<'_> {
         let static_partition = partition.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
         let columns = if self.starts_query(0) { Vec::new() } else { self.optional_columns()? };
         let by_name = self.eat("BY NAME");
+        let may_replace = !overwrite && columns.is_empty();
+        let replace_where = if may_replace { self.after("REPLACE WHERE", Self::condition)? } else { None };
         let mut query = self.parsed_query()?;
         if !ctes.is_empty() {
             let span = query.query.span;
             query.query = Query { ctes, ..Query::of(QueryBody::Nested(Box::new(query.query)), span) };
         }
-        Ok(Statement::Insert(Insert { table, overwrite, static_partition, columns, by_name, query }))
+        Ok(Statement::Insert(Insert { table, overwrite, static_partition, columns, by_name, replace_where, query }))
     }
 
     pub(super) fn copy_into(&mut self) -> Result<CopyInto> {

@@ -1,6 +1,8 @@
 //! A recursive-descent parser for Spark 3.5's grammar and the statements that Fabric, Databricks and mlv add.
 
+mod alteration;
 mod call;
+mod change;
 mod data_type;
 mod definition;
 mod expression;
@@ -75,7 +77,7 @@ pub fn parse_name(text: &str) -> Result<Name> {
 }
 
 /// A type, or a list of columns as in `a INT, b STRING`.
-pub(crate) fn parse_schema(text: &str) -> Result<Type> {
+pub fn parse_schema(text: &str) -> Result<Type> {
     parse(text, |parser| parser.data_type()).or_else(|_| parse(text, |parser| parser.struct_fields()))
 }
 

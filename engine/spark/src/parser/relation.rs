@@ -3,7 +3,7 @@
 use super::Parser;
 use super::lexer::Kind;
 use crate::ast::{
-    Alias, Expr, ExprKind, Join, JoinCondition, JoinKind, Pivot, Reference, Relation, RelationStep, Sample,
+    Alias, AsOf, Expr, ExprKind, Join, JoinCondition, JoinKind, Pivot, Reference, Relation, RelationStep, Sample,
     TableFactor, TableKind, Unpivot,
 };
 use crate::error::bail;
@@ -141,10 +141,17 @@ impl Parser<'_> {
         self.name().map(|name| Expr { kind: ExprKind::Column(name.parts), span: name.span })
     }
 
-    fn table_factor(&mut self) -> Result<TableFactor> {
+    pub(super) fn table_factor(&mut self) -> Result<TableFactor> {
         let start = self.span();
         let kind = if self.at_bracketed_query() {
             TableKind::Query(Box::new(self.bracketed(Self::query)?))
+        } else if self.at_any(&["( DESCRIBE", "( DESC"]) && self.at_identifier(3) {
+            let (name, report) = self.bracketed(|parser| {
+                parser.advance();
+                parser.report()
+            })?;
+            self.tables.push(Reference::Report(name.clone(), report));
+            TableKind::Report { name, report }
         } else if self.at("(") {
             TableKind::Nested(Box::new(self.nested(|parser| parser.bracketed(Self::table_list))?))
         } else if self.eat("VALUES") {
@@ -167,17 +174,33 @@ impl Parser<'_> {
             return Err(self.expected("a table"));
         }
         let name = self.object_name()?;
-        if !matches!(&name.parts[..], [only] if self.cte_names.iter().any(|cte| crate::types::same_name(cte, only))) {
-            self.tables.push(Reference::Table(name.clone()));
-        }
-        let time_travel = ["VERSION", "TIMESTAMP", "SYSTEM_VERSION", "SYSTEM_TIME"]
-            .iter()
-            .any(|word| self.eat(&format!("{word} AS OF")) || self.eat(&format!("FOR {word} AS OF")));
-        if time_travel {
-            self.comparison_nested()?;
+        let as_of = self.as_of()?;
+        if as_of.is_some() {
             self.first_time_travel = self.first_time_travel.or(Some(self.since(name.span)));
         }
-        Ok(TableKind::Table { name, time_travel })
+        let is_cte =
+            matches!(&name.parts[..], [only] if self.cte_names.iter().any(|cte| crate::types::same_name(cte, only)));
+        match (is_cte, &as_of) {
+            (true, Some(_)) => {
+                bail!(name.span => "UNSUPPORTED_FEATURE.TIME_TRAVEL", "{name} is a CTE, so it has no versions.")
+            }
+            (true, None) => {}
+            (false, _) => self.tables.push(Reference::of_table(&name, &as_of)),
+        }
+        Ok(TableKind::Table { name, as_of })
+    }
+
+    pub(super) fn as_of(&mut self) -> Result<Option<AsOf>> {
+        let words = [("VERSION", true), ("TIMESTAMP", false), ("SYSTEM_VERSION", true), ("SYSTEM_TIME", false)];
+        let found = words
+            .into_iter()
+            .find(|(word, _)| self.eat(&format!("{word} AS OF")) || self.eat(&format!("FOR {word} AS OF")));
+        let (Some((_, is_version)), tables) = (found, self.tables.len()) else { return Ok(None) };
+        let value = self.comparison_nested()?;
+        if self.tables.len() > tables {
+            bail!(value.span => "NON_FOLDABLE_ARGUMENT", "A version or a time must be a constant.");
+        }
+        Ok(Some(AsOf { is_version, value }))
     }
 
     fn sample(&mut self, table: Span) -> Result<Sample> {

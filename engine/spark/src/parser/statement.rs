@@ -2,21 +2,16 @@
 
 use super::Parser;
 use super::lexer::Kind;
-use crate::ast::{Object, Refresh, RefreshScope, Show, Statement};
+use crate::ast::{Name, Object, Publish, Refresh, RefreshScope, Report, Show, Statement};
 use crate::{Error, Result, Settings};
 
 const STATEMENTS: &[&str] = &[
     "SELECT", "WITH", "VALUES", "CREATE", "DROP", "ALTER", "INSERT", "COPY", "REFRESH", "VALIDATE", "SHOW", "DESCRIBE",
-    "EXPLAIN", "USE", "SET", "RESET",
+    "EXPLAIN", "USE", "SET", "RESET", "UPDATE", "DELETE", "MERGE", "TRUNCATE", "RESTORE", "COMMENT", "PUBLISH",
 ];
 
 /// Statements of Spark, Delta or Fabric that are refused by name rather than as bad syntax.
 const UNSUPPORTED: &[&str] = &[
-    "UPDATE",
-    "DELETE",
-    "MERGE",
-    "TRUNCATE",
-    "RESTORE",
     "OPTIMIZE",
     "VACUUM",
     "REORG",
@@ -29,10 +24,7 @@ const UNSUPPORTED: &[&str] = &[
     "EXEC",
     "BEGIN",
     "DECLARE",
-    "COMMENT ON",
     "REFRESH TABLE",
-    "DESCRIBE HISTORY",
-    "DESCRIBE DETAIL",
     "EXPLAIN REFRESH",
     "EXPLAIN INSERT",
     "DESCRIBE SCHEMA",
@@ -43,12 +35,15 @@ const UNSUPPORTED: &[&str] = &[
     "CREATE OR REPLACE FUNCTION",
     "CREATE TEMPORARY FUNCTION",
     "CREATE FUNCTION",
-    "CREATE SHORTCUT",
     "CREATE SCHEDULE",
 ];
 
-const OBJECTS: &[(&str, Object)] =
-    &[("MATERIALIZED LAKE VIEW", Object::LakeView), ("TABLE", Object::Table), ("VIEW", Object::View)];
+const OBJECTS: &[(&str, Object)] = &[
+    ("MATERIALIZED LAKE VIEW", Object::LakeView),
+    ("TABLE", Object::Table),
+    ("VIEW", Object::View),
+    ("SHORTCUT", Object::Shortcut),
+];
 
 impl Parser<'_> {
     pub(super) fn statement(&mut self) -> Result<Statement> {
@@ -57,8 +52,8 @@ impl Parser<'_> {
         {
             return Err(Error::unsupported(phrase).at(self.span()));
         }
-        if self.at("WITH") || self.at("INSERT") {
-            return self.query_or_insert();
+        if self.at_any(&["WITH", "INSERT", "MERGE"]) {
+            return self.after_ctes();
         } else if self.starts_query(0) {
             return self.parsed_query().map(Statement::Query);
         }
@@ -69,6 +64,12 @@ impl Parser<'_> {
             "CREATE" => self.create(),
             "DROP" => self.drop(),
             "ALTER" => self.alter(),
+            "UPDATE" => self.update().map(|change| Statement::Change(change.into())),
+            "DELETE" => self.delete().map(|change| Statement::Change(change.into())),
+            "TRUNCATE" => self.expect("TABLE").and_then(|()| self.object_name()).map(Statement::Truncate),
+            "RESTORE" => self.restore(),
+            "COMMENT" => self.comment_on(),
+            "PUBLISH" => self.publish().map(Statement::Publish),
             "COPY" => self.copy_into().map(Statement::CopyInto),
             "REFRESH" => self.refresh().map(Statement::Refresh),
             "VALIDATE" => {
@@ -94,7 +95,7 @@ impl Parser<'_> {
 
     pub(super) fn object(&mut self) -> Result<Object> {
         self.choose(OBJECTS).ok_or_else(|| {
-            let error = self.expected("SCHEMA, TABLE, VIEW or MATERIALIZED LAKE VIEW");
+            let error = self.expected("SCHEMA, TABLE, VIEW, SHORTCUT or MATERIALIZED LAKE VIEW");
             if self.at("MATERIALIZED") { error.with_help("Fabric spells it MATERIALIZED LAKE VIEW.") } else { error }
         })
     }
@@ -110,15 +111,47 @@ impl Parser<'_> {
         Ok(Statement::Drop { object, name, if_exists })
     }
 
-    fn alter(&mut self) -> Result<Statement> {
-        let (object, name) = (self.object()?, self.object_name()?);
-        if self.eat("RENAME TO") {
-            return Ok(Statement::Rename { object, name, to: self.object_name()? });
+    fn restore(&mut self) -> Result<Statement> {
+        self.eat("TABLE");
+        let name = self.object_name()?;
+        self.eat("TO");
+        Ok(Statement::Restore(name, self.as_of()?.ok_or_else(|| self.expected("VERSION AS OF or TIMESTAMP AS OF"))?))
+    }
+
+    fn publish(&mut self) -> Result<Publish> {
+        self.expect("LAKE TO")?;
+        let mut publish = Publish { destination: self.string()?, ..Publish::default() };
+        let mut extra = |parser: &mut Self| {
+            let flag = match parser.choose(&[("FILES", 0), ("DROPPED ROWS", 1), ("HISTORY", 2)]) {
+                Some(0) => &mut publish.files,
+                Some(1) => &mut publish.dropped_rows,
+                Some(_) => &mut publish.history,
+                None => return Err(parser.expected("FILES, DROPPED ROWS or HISTORY")),
+            };
+            *flag = true;
+            Ok(())
+        };
+        self.after("WITH", |parser| parser.list(&mut extra))?;
+        Ok(publish)
+    }
+
+    /// What follows `DESCRIBE`. The table may be given by its path.
+    pub(super) fn report(&mut self) -> Result<(Name, Report)> {
+        let is_history =
+            self.choose(&[("HISTORY", true), ("DETAIL", false)]).ok_or_else(|| self.expected("HISTORY or DETAIL"))?;
+        let name = match self.kind(0) {
+            Kind::String => {
+                self.string_with_span().map(|path| Name { parts: vec!["delta".into(), path.value], span: path.span })?
+            }
+            _ => self.object_name()?,
+        };
+        if !is_history {
+            return Ok((name, Report::Detail));
         }
-        Err(match object {
-            Object::LakeView => self.expected("RENAME TO").with_help("Change anything else with CREATE OR REPLACE."),
-            _ => Error::unsupported("ALTER, other than RENAME TO").at(self.span()),
-        })
+        let count = |parser: &mut Self| {
+            parser.peek(0).parse().map_err(|_| parser.expected("a whole number")).inspect(|_| _ = parser.advance())
+        };
+        Ok((name, Report::History { limit: self.after("LIMIT", count)? }))
     }
 
     fn refresh(&mut self) -> Result<Refresh> {
@@ -133,8 +166,12 @@ impl Parser<'_> {
     }
 
     fn show(&mut self) -> Result<Show> {
-        let plurals =
-            [("MATERIALIZED LAKE VIEWS", Object::LakeView), ("TABLES", Object::Table), ("VIEWS", Object::View)];
+        let plurals = [
+            ("MATERIALIZED LAKE VIEWS", Object::LakeView),
+            ("TABLES", Object::Table),
+            ("VIEWS", Object::View),
+            ("SHORTCUTS", Object::Shortcut),
+        ];
         Ok(if let Some(object) = self.choose(&plurals) {
             let schema = self.eat_any(&["IN", "FROM"]).then(|| self.object_name()).transpose()?;
             Show::Objects { object, schema, pattern: self.pattern()? }
@@ -166,6 +203,9 @@ impl Parser<'_> {
     fn describe(&mut self) -> Result<Statement> {
         // A lone word after DESCRIBE is a table, whatever it spells.
         let has_keyword = self.kind(1) != Kind::End && !self.looks_at(1, ".");
+        if has_keyword && self.at_any(&["HISTORY", "DETAIL"]) {
+            return self.report().map(|(name, report)| Statement::Report(name, report));
+        }
         if has_keyword && self.eat("FUNCTION") {
             self.eat("EXTENDED");
             return self.identifier().map(Statement::DescribeFunction);

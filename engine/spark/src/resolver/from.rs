@@ -47,19 +47,15 @@ impl Resolver<'_> {
 
     fn table(&mut self, kind: &TableKind, span: Span) -> Result<Relation> {
         match kind {
-            TableKind::Table { time_travel: true, .. } => {
-                Err(Error::unsupported("time travel (VERSION AS OF and TIMESTAMP AS OF)"))
-            }
-            TableKind::Table { name, .. } => match self
+            TableKind::Report { name, report } => self.fetched(&Reference::Report(name.clone(), *report), span),
+            TableKind::Table { name, as_of } => match self
                 .ctes
                 .iter()
                 .rfind(|(cte, _)| name.parts.len() == 1 && same_name(cte, &name.parts[0]))
                 .cloned()
             {
                 Some((cte, relation)) => Ok(self.renumber(&relation)?.qualified(&[cte])),
-                None => self
-                    .stored(&Reference::Table(name.clone()), span)?
-                    .ok_or_else(|| Error::internal(format_args!("{name} was not fetched"))),
+                None => self.fetched(&Reference::of_table(name, as_of), span),
             },
             TableKind::Query(query) => Ok(self.query(query)?.qualified(&[])),
             TableKind::Nested(relation) => self.relation(relation),
@@ -79,6 +75,10 @@ impl Resolver<'_> {
                 }
             }
         }
+    }
+
+    fn fetched(&mut self, reference: &Reference, span: Span) -> Result<Relation> {
+        self.stored(reference, span)?.ok_or_else(|| Error::internal("a table was not fetched"))
     }
 
     fn stored(&mut self, reference: &Reference, span: Span) -> Result<Option<Relation>> {

@@ -89,7 +89,12 @@ impl Resolver<'_> {
     }
 
     /// A subquery in `ON` is computed on the side whose columns it uses.
-    fn on_condition(&mut self, left: &mut Relation, right: &mut Relation, condition: &ast::Expr) -> Result<Expr> {
+    pub(super) fn on_condition(
+        &mut self,
+        left: &mut Relation,
+        right: &mut Relation,
+        condition: &ast::Expr,
+    ) -> Result<Expr> {
         let mut block = self.block(&[&left.columns[..], &right.columns].concat(), "ON");
         let value = block.expr(condition)?;
         if value.ty != Type::Boolean {

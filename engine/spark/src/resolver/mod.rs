@@ -6,6 +6,7 @@
 
 mod binder;
 mod block;
+mod change;
 mod decorrelate;
 mod expression;
 mod frame;
@@ -20,6 +21,7 @@ mod padding;
 mod pivot;
 mod plan;
 mod query;
+mod row_test;
 mod select;
 mod set_operation;
 mod store;
@@ -30,10 +32,12 @@ use crate::ast::{self, Reference};
 use crate::typed::{Env, Site};
 use crate::{Result, Settings, Type};
 use block::Block;
+pub use change::ChangeTarget;
 use datafusion::catalog::TableProvider;
 use datafusion::logical_expr::LogicalPlan;
 use mlv_api::Span;
 use plan::{Attribute, ColumnId, Relation};
+pub use row_test::RowTest;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 pub use store::Assignment;

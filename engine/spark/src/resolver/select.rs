@@ -103,7 +103,7 @@ impl Block<'_, '_> {
     }
 
     /// Plain conditions go first, so that subqueries see joined and filtered rows rather than a cross product.
-    fn filter(&mut self, plan: LogicalPlan, condition: Expr) -> Result<LogicalPlan> {
+    pub fn filter(&mut self, plan: LogicalPlan, condition: Expr) -> Result<LogicalPlan> {
         let has_subquery =
             |term: &Expr| self.reaches(term, |_, deferred| matches!(deferred, Some(Deferred::Subquery(_))));
         let (with_subqueries, plain): (Vec<_>, Vec<_>) =

@@ -1,5 +1,15 @@
 //! Writes a plan's rows as a table's files, and commits them.
 
+mod checks;
+mod edit;
+mod marks;
+mod written;
+
+pub(crate) use checks::{Checks, columns_of};
+pub(crate) use edit::Edit;
+pub(crate) use marks::Marks;
+pub(crate) use written::{Written, with_change_types};
+
 use crate::catalog::TableName;
 use crate::error::{Error, Result, bail};
 use crate::job::Job;
@@ -7,7 +17,7 @@ use arrow::array::RecordBatch;
 use datafusion::execution::SendableRecordBatchStream;
 use futures::TryStreamExt;
 use mlv_api::Event;
-use mlv_delta::{DataWriter, FileStats, Metadata, Snapshot, Table, Transaction};
+use mlv_delta::{DataWriter, Metadata, Snapshot, Table, Transaction};
 use mlv_spark::Plan;
 use parking_lot::Mutex;
 use std::sync::Arc;
@@ -27,14 +37,12 @@ pub(crate) struct Target {
     pub metadata: Metadata,
 }
 
-/// Files that no commit names yet.
-pub(crate) struct Written(DataWriter);
-
 /// What the threads of one write share.
 struct Filling {
     job: Job,
     label: String,
     gate: Option<Gate>,
+    checks: Checks,
     rows: AtomicU64,
     /// The first, which also stops the other threads.
     failure: Mutex<Option<Error>>,
@@ -45,55 +53,88 @@ impl Target {
         Self { name, table: snapshot.table.clone(), metadata: snapshot.metadata.clone(), base: Some(snapshot) }
     }
 
-    pub fn transaction(&self, operation: &'static str) -> Transaction {
+    /// The table's rows as they stand, with the columns that it will have.
+    pub fn snapshot(&self) -> Result<Arc<Snapshot>> {
+        match &self.base {
+            Some(base) if base.metadata == self.metadata => Ok(base.clone()),
+            Some(base) => Ok(base.seen_as(&self.metadata)?),
+            None => Err(mlv_spark::Error::internal("the table does not exist yet").into()),
+        }
+    }
+
+    /// It depends on whatever the statement has read of the table so far.
+    pub fn transaction(&self, job: &Job, operation: &'static str) -> Transaction {
         let mut transaction = Transaction::new(self.table.clone(), self.base.clone(), operation);
         let unchanged = self.base.as_ref().is_some_and(|base| base.metadata == self.metadata);
         transaction.metadata = (!unchanged).then(|| self.metadata.clone());
+        transaction.reads = job.pins.reads.of(&self.metadata.id);
         transaction
     }
 
     pub async fn write(&self, job: &Job, plan: &Plan, gate: Option<Gate>) -> Result<Written> {
+        self.pour(job, self.writers(job, false).await?, plan, gate).await?.finish().await
+    }
+
+    pub async fn writers(&self, job: &Job, records_changes: bool) -> Result<Written> {
         self.base.iter().try_for_each(|base| base.check_writable())?;
-        job.lake.ensure_exists().await?;
-        let mut writer = DataWriter::new(self.table.clone(), &self.metadata, job.lake.now_ms())?;
+        if !self.name.is_path() {
+            job.lake.ensure_exists().await?;
+        }
+        let (table, now) = (|| self.table.clone(), job.lake.now_ms());
+        let changes = records_changes.then(|| DataWriter::for_changes(table(), &self.metadata, now)).transpose()?;
+        Ok(Written { data: DataWriter::new(table(), &self.metadata, now)?, changes })
+    }
+
+    /// Adds the plan's rows to what the writers hold. After a failure, their files are deleted.
+    pub async fn pour(&self, job: &Job, written: Written, plan: &Plan, gate: Option<Gate>) -> Result<Written> {
+        let (checks, streams) = match async { Ok((Checks::of(job, &self.metadata)?, job.streams(plan).await?)) }.await {
+            Ok(ready) => ready,
+            Err(error) => return written.unless(Err(error)).await,
+        };
         let filling = Arc::new(Filling {
             job: job.clone(),
             label: self.name.to_string(),
             gate,
+            checks,
             rows: 0.into(),
             failure: Mutex::default(),
         });
-        let streams = job.streams(plan).await?;
         let tasks: Vec<_> =
-            streams.into_iter().map(|stream| job.spawn(filling.clone().fill(writer.sibling(), stream))).collect();
+            streams.into_iter().map(|stream| job.spawn(filling.clone().fill(written.sibling(), stream))).collect();
         let siblings = futures::future::join_all(tasks).await;
-        let mut outcome = filling.failure.lock().take().map_or(Ok(()), Err);
-        for sibling in siblings {
-            match outcome {
-                Ok(()) => outcome = writer.absorb(sibling).await.map_err(Error::from),
-                Err(_) => sibling.abort().await,
-            }
-        }
-        if outcome.is_ok() {
-            outcome = writer.finish().await.map_err(Error::from);
-        }
-        match outcome {
-            Ok(()) => Ok(Written(writer)),
-            Err(error) => {
-                writer.abort().await;
-                Err(error)
-            }
-        }
+        let outcome = filling.failure.lock().take().map_or(Ok(()), Err);
+        written.gather(siblings, outcome).await
     }
 
-    /// Commits the files, or deletes them if the commit is certain not to have landed.
+    /// Commits the files, with the metrics of a plain write.
     pub async fn commit(
         &self,
         job: &Job,
         mut transaction: Transaction,
         written: Option<Written>,
     ) -> Result<Arc<Snapshot>> {
-        transaction.adds = written.iter().flat_map(|written| written.0.files()).cloned().collect();
+        if let Some(written) = &written {
+            let files = written.data.files().len() as u64;
+            transaction.metrics.extend([
+                ("numFiles", files),
+                ("numOutputRows", written.rows()),
+                ("numOutputBytes", written.bytes()),
+            ]);
+        }
+        self.commit_files(job, transaction, written).await
+    }
+
+    /// Commits the files, or deletes them if the commit is certain not to have landed.
+    async fn commit_files(
+        &self,
+        job: &Job,
+        mut transaction: Transaction,
+        written: Option<Written>,
+    ) -> Result<Arc<Snapshot>> {
+        if let Some(Written { data, changes }) = &written {
+            transaction.adds.extend_from_slice(data.files());
+            transaction.change_files = changes.iter().flat_map(DataWriter::files).cloned().collect();
+        }
         let committed = self.commit_under_lease(job, transaction).await;
         match (&committed, written) {
             (Ok(snapshot), _) => job.pins.advance(&self.name, snapshot),
@@ -103,9 +144,12 @@ impl Target {
         committed
     }
 
-    /// The lease keeps a commit from landing in a folder that is being dropped or renamed.
+    /// The lease keeps a commit from landing in a folder of the lake that is being dropped or renamed.
     async fn commit_under_lease(&self, job: &Job, transaction: Transaction) -> Result<Arc<Snapshot>> {
         job.pace().await?;
+        if self.name.is_path() {
+            return Ok(transaction.commit(job.lake.now_ms()).await?);
+        }
         let _lease = job.lake.lease_name(&self.name).await?;
         if self.base.is_none() && job.lake.is_promised(&self.name).await? {
             bail!(
@@ -118,25 +162,15 @@ impl Target {
     }
 }
 
-impl Written {
-    pub fn rows(&self) -> u64 {
-        self.0.files().iter().filter_map(|file| FileStats::of(file).num_records).sum()
-    }
-
-    pub async fn discard(self) {
-        self.0.abort().await;
-    }
-}
-
 impl Filling {
-    async fn fill(self: Arc<Self>, mut writer: DataWriter, stream: SendableRecordBatchStream) -> DataWriter {
-        if let Err(error) = self.drain(&mut writer, stream).await {
+    async fn fill(self: Arc<Self>, mut written: Written, stream: SendableRecordBatchStream) -> Written {
+        if let Err(error) = self.drain(&mut written, stream).await {
             self.failure.lock().get_or_insert(error);
         }
-        writer
+        written
     }
 
-    async fn drain(&self, writer: &mut DataWriter, mut stream: SendableRecordBatchStream) -> Result<()> {
+    async fn drain(&self, written: &mut Written, mut stream: SendableRecordBatchStream) -> Result<()> {
         while let Some(mut batch) = stream.try_next().await? {
             if self.failure.lock().is_some() {
                 return Ok(());
@@ -144,7 +178,8 @@ impl Filling {
             if let Some(gate) = &self.gate {
                 batch = gate(batch)?;
             }
-            writer.write(&batch).await?;
+            self.checks.verify(&batch)?;
+            written.write(&batch).await?;
             let before = self.rows.fetch_add(batch.num_rows() as u64, Ordering::Relaxed);
             let rows = before + batch.num_rows() as u64;
             if rows / PROGRESS_STEP_ROWS > before / PROGRESS_STEP_ROWS {
@@ -152,6 +187,6 @@ impl Filling {
             }
             self.job.pace().await?;
         }
-        Ok(writer.flush_large().await?)
+        written.flush_large().await
     }
 }

@@ -1,0 +1,128 @@
+//! A Delta snapshot as a DataFusion table, which skips files and row groups that a filter rules out.
+
+mod changes;
+mod pruning;
+mod shares;
+
+pub(crate) use changes::ChangeScan;
+pub(crate) use pruning::ReadLog;
+pub(crate) use shares::{Share, share_out};
+
+use crate::error::Error;
+use crate::job::Job;
+use arrow::array::RecordBatch;
+use arrow::datatypes::SchemaRef;
+use async_trait::async_trait;
+use datafusion::catalog::{Session, TableProvider};
+use datafusion::common::stats::Precision;
+use datafusion::error::Result;
+use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
+use datafusion::physical_plan::ExecutionPlan;
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
+use mlv_delta::{Projection, Selection, Snapshot};
+use mlv_spark::{BatchStream, SourceExec};
+use pruning::Search;
+use std::sync::Arc;
+
+const FOOTERS_AHEAD: usize = 8;
+/// A row's id is its file's position in the snapshot, above this many bits for its own position in the file.
+const POSITION_BITS: u32 = 38;
+
+pub(crate) fn split_row_id(id: i64) -> (usize, u64) {
+    ((id >> POSITION_BITS) as usize, (id & ((1 << POSITION_BITS) - 1)) as u64)
+}
+
+#[derive(Debug)]
+pub(crate) struct DeltaScan {
+    snapshot: Arc<Snapshot>,
+    schema: SchemaRef,
+    reads: Arc<ReadLog>,
+}
+
+#[derive(Clone)]
+struct Reader {
+    search: Search,
+    projection: Projection,
+}
+
+impl DeltaScan {
+    pub fn provider(job: &Job, snapshot: Arc<Snapshot>) -> Arc<dyn TableProvider> {
+        Arc::new(Self { schema: snapshot.schema.logical.clone(), snapshot, reads: job.pins.reads.clone() })
+    }
+
+    /// Each row's id follows the table's columns.
+    pub fn with_row_ids(job: &Job, snapshot: Arc<Snapshot>) -> Arc<dyn TableProvider> {
+        Arc::new(Self { schema: snapshot.schema.with_positions(), snapshot, reads: job.pins.reads.clone() })
+    }
+}
+
+#[async_trait]
+impl TableProvider for DeltaScan {
+    fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    fn table_type(&self) -> TableType {
+        TableType::Base
+    }
+
+    fn supports_filters_pushdown(&self, filters: &[&Expr]) -> Result<Vec<TableProviderFilterPushDown>> {
+        Ok(vec![TableProviderFilterPushDown::Inexact; filters.len()])
+    }
+
+    async fn scan(
+        &self,
+        state: &dyn Session,
+        columns: Option<&[usize]>,
+        filters: &[Expr],
+        _: Option<usize>,
+    ) -> Result<Arc<dyn ExecutionPlan>> {
+        let columns = columns.map_or_else(|| (0..self.schema.fields().len()).collect(), <[usize]>::to_vec);
+        let projection = Projection::new(self.snapshot.schema.clone(), columns).map_err(Error::from)?;
+        let search = Search::new(self.snapshot.clone(), self.schema(), state, filters)?;
+        self.reads.note(&search);
+
+        let all = self.snapshot.files();
+        let files: Vec<_> = search.files(all).into_iter().map(|at| (at, all[at].clone())).collect();
+        let rows =
+            files.iter().try_fold(0usize, |total, (_, file)| total.checked_add(file.live_rows()?.try_into().ok()?));
+        let rows = rows.map_or(Precision::Absent, Precision::Exact);
+        let rows = if search.predicate.is_some() { rows.to_inexact() } else { rows };
+
+        let label = format!("DeltaScan: {}, files={} of {}", self.snapshot.table.root, files.len(), all.len());
+        let (schema, shares) = (projection.schema.clone(), share_out(files, state.config().target_partitions()));
+        let (partitions, reader) = (shares.len(), Reader { search, projection });
+        let open = move |partition: usize| {
+            let reader = reader.clone();
+            concatenated(shares[partition].clone().into_iter().map(move |share| reader.clone().open(share)))
+        };
+        Ok(Arc::new(SourceExec::new(label, schema, partitions, open).with_rows(rows)))
+    }
+}
+
+type FileStream = BoxStream<'static, mlv_delta::Result<RecordBatch>>;
+
+/// The next few files are opened while one is read.
+fn concatenated<F>(files: impl Iterator<Item = F> + Send + 'static) -> BatchStream
+where
+    F: Future<Output = mlv_delta::Result<FileStream>> + Send + 'static,
+{
+    futures::stream::iter(files)
+        .buffered(FOOTERS_AHEAD)
+        .try_flatten()
+        .map_err(|error| Error::from(error).into())
+        .boxed()
+}
+
+impl Reader {
+    async fn open(self, share: Share) -> mlv_delta::Result<FileStream> {
+        let table = &self.search.snapshot.table;
+        let file = table.open_file(&share.add).await?;
+        let (own, mut groups) = (share.row_groups(&file), self.search.row_groups(&file));
+        groups.retain(|group| own.binary_search(group).is_ok());
+        self.projection
+            .read((table, &share.add, &file), groups, Selection::Live, (share.index as i64) << POSITION_BITS)
+            .await
+    }
+}

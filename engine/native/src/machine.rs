@@ -1,0 +1,139 @@
+//! This machine's disk, clock, threads and network, as the engine's host.
+
+use crate::cloud;
+use async_trait::async_trait;
+use futures::future::BoxFuture;
+use mlv_engine::{Address, Host, Lease, Reply};
+use object_store::ObjectStore;
+use object_store::local::LocalFileSystem;
+use same_file::Handle;
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+/// For a connection, and for each pause in an answer.
+const NETWORK_PATIENCE: Duration = Duration::from_secs(30);
+
+pub fn disk() -> LocalFileSystem {
+    LocalFileSystem::new().with_fsync(true).with_automatic_cleanup(true)
+}
+
+pub fn store_path(path: &Path) -> io::Result<object_store::path::Path> {
+    object_store::path::Path::from_absolute_path(real_path(&std::path::absolute(path)?)?).map_err(io::Error::other)
+}
+
+/// Resolves links and `..` in the part of the path that exists.
+pub fn real_path(path: &Path) -> io::Result<PathBuf> {
+    match (fs::canonicalize(path), path.parent().zip(path.file_name())) {
+        (Err(error), Some((parent, name))) if error.kind() == io::ErrorKind::NotFound => {
+            Ok(real_path(parent)?.join(name))
+        }
+        (outcome, _) => outcome,
+    }
+}
+
+pub struct Machine {
+    leases: PathBuf,
+    /// Made at the first request, since reading the system's certificates takes a while.
+    web: OnceLock<reqwest::Result<reqwest::Client>>,
+}
+
+impl Machine {
+    /// `leases` is the folder for lock files.
+    pub fn new(leases: PathBuf) -> Self {
+        Self { leases, web: OnceLock::new() }
+    }
+
+    fn web(&self) -> io::Result<&reqwest::Client> {
+        let build = || {
+            cloud::choose_cryptography();
+            let builder =
+                reqwest::Client::builder().user_agent(concat!("mlv/", env!("CARGO_PKG_VERSION"))).referer(false);
+            builder.connect_timeout(NETWORK_PATIENCE).read_timeout(NETWORK_PATIENCE).build()
+        };
+        self.web.get_or_init(build).as_ref().map_err(|error| io::Error::other(error.to_string()))
+    }
+}
+
+/// The innermost cause, which is the telling one and does not quote the URL.
+fn network_error(error: reqwest::Error) -> io::Error {
+    let error = error.without_url();
+    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
+    io::Error::other(causes.last().map(ToString::to_string).unwrap_or_default())
+}
+
+#[async_trait]
+impl Host for Machine {
+    fn now_micros(&self) -> i64 {
+        SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_micros() as i64)
+    }
+
+    fn spawn(&self, task: BoxFuture<'static, ()>) {
+        tokio::spawn(task);
+    }
+
+    async fn pause(&self) {
+        tokio::task::yield_now().await;
+    }
+
+    async fn sleep(&self, duration: Duration) {
+        tokio::time::sleep(duration).await;
+    }
+
+    async fn fetch(&self, url: &str, range: Option<&str>) -> io::Result<Reply> {
+        let request = range.iter().fold(self.web()?.get(url), |request, range| request.header("range", *range));
+        let response = request.send().await.map_err(network_error)?;
+        let headers = response
+            .headers()
+            .iter()
+            .filter_map(|(name, value)| Some((name.to_string(), value.to_str().ok()?.to_owned())));
+        Ok(Reply {
+            status: response.status().as_u16(),
+            headers: headers.collect(),
+            body: response.bytes().await.map_err(network_error)?,
+        })
+    }
+
+    fn open_store(&self, address: &Address) -> io::Result<Arc<dyn ObjectStore>> {
+        if address.is_local() { Ok(Arc::new(disk())) } else { cloud::open(address) }
+    }
+
+    fn local_path(&self, path: &str) -> io::Result<object_store::path::Path> {
+        store_path(path.as_ref())
+    }
+
+    fn secret(&self, name: &str) -> Option<String> {
+        std::env::var(format!("MLV_SECRET_{}", name.to_uppercase())).ok()
+    }
+
+    async fn try_lease(&self, name: &str) -> io::Result<Option<Lease>> {
+        fs::create_dir_all(&self.leases)?;
+        let path = self.leases.join(format!("{:016x}", twox_hash::XxHash64::oneshot(0, name.as_bytes())));
+        loop {
+            let file = File::options().create(true).append(true).read(true).open(&path)?;
+            match file.try_lock() {
+                Err(TryLockError::WouldBlock) => return Ok(None),
+                locked => locked?,
+            }
+            // Its last holder may have deleted it between the open and the lock.
+            let locked = Handle::from_file(file)?;
+            if Handle::from_path(&path).is_ok_and(|named| named == locked) {
+                return Ok(Some(Box::new(FileLease { path, _locked: locked })));
+            }
+        }
+    }
+}
+
+/// The system frees the lock when the process ends, however it ends.
+struct FileLease {
+    path: PathBuf,
+    _locked: Handle,
+}
+
+impl Drop for FileLease {
+    fn drop(&mut self) {
+        fs::remove_file(&self.path).ok();
+    }
+}
