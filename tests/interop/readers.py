@@ -6,13 +6,20 @@ from urllib.parse import unquote
 
 import duckdb
 import pyarrow as pa
+from deltalake import QueryBuilder
+
+
+def query(delta_table, where="true"):
+    """Through deltalake's own SQL engine, which knows deletion vectors and column mapping."""
+    found = pa.table(QueryBuilder().register("t", delta_table).execute(f"SELECT * FROM t WHERE {where}").read_all())
+    # pyarrow can do little with the string views that deltalake hands back.
+    declared = pa.schema(delta_table.schema().to_arrow())
+    return found.select(declared.names).cast(declared)
 
 
 def read_all(delta_table):
     """Sorted by the column `id`."""
-    # pyarrow cannot sort the string views that deltalake hands back.
-    declared = pa.schema(delta_table.schema().to_arrow())
-    return delta_table.to_pyarrow_table(engine="datafusion").cast(declared).sort_by("id")
+    return query(delta_table).sort_by("id")
 
 
 def deltalake_rows(lake, table):
@@ -25,6 +32,21 @@ def deltalake_ids(lake, table):
 
 def mlv_ids(lake, table, where="true"):
     return [row["id"] for row in lake.sql(f"SELECT id FROM {table} WHERE {where} ORDER BY id")]
+
+
+def contents(folder):
+    """Every file's bytes, to show that nothing changed."""
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def refusal(lake, *statements):
+    """The error of statements that must fail, and must leave the tables as they were."""
+    before = contents(lake.root / "Tables")
+    finished = lake.attempt("sql", ";\n".join(statements))
+    assert finished.returncode == 1, finished.stdout + finished.stderr
+    assert contents(lake.root / "Tables") == before
+    # What follows the first line quotes the statement.
+    return finished.stderr.partition("\n --> ")[0]
 
 
 def duckdb_table(lake, table):

@@ -1,5 +1,6 @@
 """Partition values survive the trip through folder names and the log, in both directions."""
 
+import string
 from datetime import UTC, date, datetime
 from decimal import Decimal
 
@@ -8,6 +9,7 @@ import pytest
 from deltalake import write_deltalake
 
 from tests.interop.readers import deltalake_rows, live_files
+from tests.interop.values import literal
 
 AWKWARD_TEXTS = ["a b", "10:30", "50%", "%20", "a/b", "a+b", "k=v", "a#b?c", "é 山田 😀", "null", "..", "[x]*"]
 TIMES = [datetime(2026, 3, 1, 8, 30, tzinfo=UTC), datetime(1969, 12, 31, 23, 59, 59, 123456, tzinfo=UTC)]
@@ -66,6 +68,15 @@ def test_mlv_overwrites_deltalakes_awkward_partitions(lake):
     write_deltalake(lake.table_folder("t"), rows("STRING"), partition_by="k")
     lake.sql("INSERT OVERWRITE t VALUES (100, 'a b')")
     assert deltalake_rows(lake, "t") == [{"id": 100, "k": "a b"}]
+
+
+def test_deltalake_removes_mlvs_files_whatever_their_folder(lake):
+    """deltalake spells a path afresh in its `remove`, and compares the text."""
+    keys = [f"a{character}b" for character in f"{string.punctuation} é"]
+    values = ", ".join(f"(0, {literal(key, pa.string())})" for key in keys)
+    lake.sql("CREATE TABLE t (id INT, k STRING) PARTITIONED BY (k)", f"INSERT INTO t VALUES {values}")
+    lake.delta_table("t").update({"id": "1"})
+    assert sorted((row["id"], row["k"]) for row in deltalake_rows(lake, "t")) == sorted((1, key) for key in keys)
 
 
 def test_a_view_partitioned_by_two_columns_keeps_its_column_order(lake):
