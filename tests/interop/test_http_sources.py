@@ -2,6 +2,9 @@
 
 import shutil
 import socket
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -111,6 +114,34 @@ def test_an_unreachable_host_is_named_without_its_signature(lake):
     assert "STORAGE_ERROR" in error
     assert authority in error
     assert SIGNATURE not in error
+
+
+@contextmanager
+def failing_host(folder, name, statuses):
+    """Answers the first requests for the file `name` with `statuses`, and gives the table in `folder`."""
+    left = list(statuses)
+
+    class Handler(SimpleHTTPRequestHandler):
+        def __init__(self, *arguments):
+            super().__init__(*arguments, directory=folder.parent)
+
+        def send_head(self):
+            return self.send_error(left.pop(0)) if left and self.path.endswith(name) else super().send_head()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server, ThreadPoolExecutor(1) as pool:
+        pool.submit(server.serve_forever, 0.01)
+        try:
+            yield f"delta.`http://127.0.0.1:{server.server_port}/{folder.name}`"
+        finally:
+            server.shutdown()
+
+
+def test_a_busy_host_is_asked_again_and_never_passes_for_the_end_of_the_log(lake, table):
+    last_commit = f"{len(ROWS) - 1:020}.json"
+    with failing_host(table, last_commit, [429, 503]) as source:
+        assert lake.sql(f"SELECT * FROM {source} ORDER BY id") == ROWS
+    with failing_host(table, last_commit, [503] * 100) as source:
+        assert "answers 503" in lake.explanation(f"SELECT * FROM {source}")
 
 
 def test_one_column_of_one_day_moves_under_a_twentieth_of_the_table(host):

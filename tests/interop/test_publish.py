@@ -7,7 +7,7 @@ import shutil
 import pyarrow.parquet as pq
 import pytest
 
-from tests.bench.http_host import KINDS, serving
+from tests.bench.http_host import KINDS, SIGNATURE, serving
 from tests.bench.lake import Client, Lake, last_rows
 from tests.interop.readers import contents, deltalake_rows
 
@@ -138,7 +138,7 @@ def test_a_lake_on_a_host_refuses_writes(site, host):
 
 @pytest.mark.parametrize("kind", ["plain", "forbidden", "fallback"])
 def test_an_address_with_no_lake_is_an_error(host, kind):
-    assert "publish" in Client(host.url(host.folder / "nowhere", kind)).refusal("sql", "SHOW TABLES").lower()
+    assert "PATH_NOT_FOUND" in Client(host.url(host.folder / "nowhere", kind)).refusal("sql", "SHOW TABLES")
 
 
 def test_a_downloaded_copy_can_be_written_and_refreshed(site, tmp_path):
@@ -147,6 +147,18 @@ def test_a_downloaded_copy_can_be_written_and_refreshed(site, tmp_path):
     policies = {row["view"]: row["policy"] for row in last_rows(copy.run("refresh"))}
     assert policies == {"gold.checked": "NoRefresh", "gold.child": "FullRefresh", "gold.strict": "NoRefresh"}
     assert deltalake_rows(copy, "gold.child") == [*PUBLIC, {"id": 3, "note": "new"}]
+
+
+def test_a_shortcut_is_published_without_its_key_or_its_rows(source, host, tmp_path):
+    far = shutil.copytree(source.table_folder("copied"), host.folder / "far")
+    secret = {"MLV_SECRET_FAR": host.url(far, "signed")}
+    lake, site = Lake(tmp_path, secret), host.folder / "with-shortcut"
+    lake.sql(
+        f"CREATE SHORTCUT dbo.far TO '{host.url(far, 'signed').partition('?')[0]}' WITH (CREDENTIAL far)",
+        f"PUBLISH LAKE TO '{site}'",
+    )
+    assert [name for name, raw in contents(site).items() if SIGNATURE.encode() in raw or raw[:4] == b"PAR1"] == []
+    assert Client(host.url(site), secret).sql("SELECT * FROM far") == PUBLIC
 
 
 def test_publishing_again_removes_what_is_gone(lake, tmp_path):
@@ -187,5 +199,6 @@ def test_a_foreign_folder_is_not_overwritten(lake, tmp_path, destination):
     if destination == "another tool's tables":
         shutil.rmtree(other.root / "_mlv")
     before = contents(other.root)
-    lake.refusal("publish", str(other.root))
+    error_class = "MLV_INVALID_PATH" if other is lake else "PATH_ALREADY_EXISTS"
+    assert error_class in lake.refusal("publish", str(other.root))
     assert contents(other.root) == before

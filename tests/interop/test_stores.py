@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from deltalake import write_deltalake
 
@@ -170,7 +171,7 @@ def test_a_shortcut_follows_its_table_and_never_changes_it(store, folder, tmp_pa
         {"id": 99, "part": "late"},
     ]
     assert lake.sql("SELECT source FROM sys.lineage") == [{"source": "dbo.far"}]
-    assert "shortcut" in lake.refusal("sql", "DELETE FROM far").lower()
+    assert "MLV_WRITE_NOT_ALLOWED" in lake.refusal("sql", "DELETE FROM far")
     assert [row["tableName"] for row in lake.sql("DROP TABLE far", "SHOW TABLES")] == ["v"]
     assert store.paths(folder) == files
     assert_no_key(store, "", lake)
@@ -207,6 +208,14 @@ def test_a_missing_table_is_named(store, folder, tmp_path):
     assert folder in Lake(tmp_path, store.variables).explanation(f"SELECT * FROM delta.`{store.url(folder)}`")
 
 
+def test_a_file_that_goes_up_in_parts_arrives_whole(cloud, folder, tmp_path):
+    rows = pa.table({"id": range(24), "noise": [os.urandom(2**20) for _ in range(24)]})
+    pq.write_table(rows, tmp_path / "noise.parquet")
+    copy = f"CREATE TABLE t AS SELECT * FROM parquet.`{tmp_path}/noise.parquet`"
+    cloud.lake(folder).sql(copy, "ALTER TABLE t RENAME TO moved")
+    assert read_all(cloud.delta_table(f"{folder}/Tables/dbo/moved")).equals(rows)
+
+
 def test_a_cloud_lake_stores_no_key(cloud, folder):
     cloud.lake(folder).sql("CREATE TABLE t AS SELECT 1 AS id", "CREATE MATERIALIZED LAKE VIEW v AS SELECT * FROM t")
     assert_no_key(cloud, b"".join(map(cloud.read, cloud.paths(folder))).decode("latin-1"))
@@ -231,9 +240,11 @@ def test_a_named_secret_opens_a_shortcut_and_is_never_stored(cloud, folder, tmp_
     )
     assert last_rows(printed) == [{"id": 1}]
     assert "MLV_SECRET_MISSING" in locked_out.refusal("sql", "SELECT * FROM far")
-    [data_file] = [path for path in cloud.paths(folder) if path.endswith(".parquet")]
-    cloud.write(data_file, b"cut short")
-    assert_no_key(cloud, printed + lake.refusal("refresh", "--full"), lake)
+    # One more character spoils the key, and the store's refusal goes into the run's record.
+    spoiled = Lake(tmp_path, {**lake.variables, "MLV_SECRET_SALES": lake.variables["MLV_SECRET_SALES"] + "A"})
+    refused = spoiled.attempt("refresh", "--full")
+    assert "403 Forbidden" in refused.stderr
+    assert_no_key(cloud, printed + refused.stdout + refused.stderr + spoiled.run("lineage"), lake)
 
 
 def test_a_secret_serves_only_under_its_own_address(cloud, folder, tmp_path):
@@ -241,14 +252,16 @@ def test_a_secret_serves_only_under_its_own_address(cloud, folder, tmp_path):
     secret = f"{cloud.url(folder)}/sales?{cloud.grant}"
     lake = Lake(tmp_path, {**cloud.variables, cloud.key_variable: WRONG_KEY, "MLV_SECRET_SALES": secret})
     script = f"CREATE SHORTCUT dbo.far TO '{cloud.url(folder)}/sales2/t' WITH (CREDENTIAL sales); SELECT * FROM far"
-    assert_no_key(cloud, lake.refusal("sql", script), lake)
+    error = lake.refusal("sql", script)
+    assert "MLV_SECRET_MISSING" in error
+    assert_no_key(cloud, error, lake)
 
 
 def test_an_address_with_a_key_is_refused_in_a_shortcut(cloud, folder, tmp_path):
     append_with_deltalake(cloud, folder, [{"id": 1}])
     lake = Lake(tmp_path, cloud.variables)
     error = lake.refusal("sql", f"CREATE SHORTCUT dbo.far TO '{cloud.url(folder)}?{cloud.grant}'")
-    assert "CREDENTIAL" in error
+    assert "MLV_SECRET_IN_DEFINITION" in error
     assert_no_key(cloud, error, lake)
 
 

@@ -94,7 +94,7 @@ def test_delta_tables_join_the_lake_but_replace_nothing(lake, tmp_path):
     lake.sql("INSERT INTO second SELECT * FROM first UNION ALL SELECT * FROM mine")
     assert deltalake_ids(lake, "second") == [0, 1, 5]
     before = stored(lake)
-    assert "first" in lake.refusal("import", archive)
+    assert "TABLE_OR_VIEW_ALREADY_EXISTS" in lake.refusal("import", archive)
     assert stored(lake) == before
 
 
@@ -117,9 +117,10 @@ BAD_ZIPS = {
 @pytest.mark.parametrize("fault", BAD_ZIPS)
 def test_a_bad_zip_is_refused_and_changes_nothing(source, lake, tmp_path, fault):
     archive = saved(tmp_path, BAD_ZIPS[fault](entries(source.root)))
-    assert "zip" in lake.refusal("import", archive)
+    error_class = "MLV_NOT_A_LAKE" if fault == "no lake or table" else "MLV_BAD_ZIP"
+    assert error_class in lake.refusal("import", archive)
     assert stored(lake) == {}
-    assert "zip" in Client(archive).refusal("sql", "SELECT * FROM gold.v")
+    assert error_class in Client(archive).refusal("sql", "SELECT * FROM gold.v")
 
 
 def test_a_missing_zip_is_not_an_empty_lake(lake, tmp_path):
