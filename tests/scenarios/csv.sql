@@ -20,6 +20,7 @@ COPY INTO t FROM 'Files/german.csv' FILEFORMAT = CSV FORMAT_OPTIONS ('header' = 
 COPY INTO t FROM 'Files/german.csv' FILEFORMAT = CSV FORMAT_OPTIONS ('header' = 'true', 'locale' = 'de-DE', 'nullValue' = 'NA');
 SELECT id, amount, note FROM t WHERE id = 4
 --> notice: Files/german.csv: Skipped 1 line above the header.
+--> notice: Databricks would need FORMAT_OPTIONS ('sep' = ';') to read these files so.
 --> notice: The files have no `day`, `seen`, so the new rows are NULL there.
 --> num_affected_rows: bigint | num_inserted_rows: bigint | num_skipped_corrupt_files: bigint
 --> 1 | 1 | 0
@@ -95,7 +96,7 @@ SELECT * FROM u ORDER BY ALL
 COPY INTO t FROM 'Files/ambiguous.csv' FILEFORMAT = CSV
 --> error COPY_INTO_SCHEMA_MISMATCH_WITH_TARGET_TABLE at «t»
 --> The files have `_c0`, `_c1`, which dbo.t lacks.
---> If the first line names the columns, add FORMAT_OPTIONS ('header' = 'true'). If not, name them in a SELECT.
+--> If the first line names the columns, add FORMAT_OPTIONS ('header' = 'true'). If not, write BY POSITION after the table's name.
 
 -- With no columns to look for, a title could be a header.
 --! put Files/titled.csv "Weekly visitors\nhall,visitors\nEast,310\n"

@@ -30,7 +30,8 @@ SELECT * FROM t
 --! put Files/in/1.csv "id,day,price\n1,2026-01-01,1.75\n"
 --! put Files/in/2.csv "PRICE;ID\n2.5;2\n"
 COPY INTO t FROM './files//in/*.csv' FILEFORMAT = csv FORMAT_OPTIONS ('header' = 'true'); SELECT * FROM t ORDER BY id
---> notice: Skipped, although changed since it was loaded: Files/in/1.csv. COPY_OPTIONS ('force' = 'true') loads a file again.
+--> notice: Skipped, although changed since it was loaded: Files/in/1.csv. COPY_OPTIONS ('force' = 'true') adds a file's rows again.
+--> notice: Databricks would need FORMAT_OPTIONS ('sep' = ';') to read these files so.
 --> notice: The files have no `day`, so the new rows are NULL there.
 --> num_affected_rows: bigint | num_inserted_rows: bigint | num_skipped_corrupt_files: bigint
 --> 1 | 1 | 0
@@ -54,6 +55,8 @@ CREATE OR REPLACE TABLE t (key BIGINT, origin STRING);
 COPY INTO t FROM (SELECT id::bigint key, 'shop' AS origin FROM 'Files/in') FILEFORMAT = CSV
 FORMAT_OPTIONS ('header' = 'true', 'recursiveFileLookup' = 'true');
 SELECT * FROM t ORDER BY key
+--> notice: The files' headers differ, so their columns were matched by name. Databricks goes by position.
+--> notice: Databricks would need FORMAT_OPTIONS ('sep' = ';') to read these files so.
 --> Replaced table dbo.t
 --> num_affected_rows: bigint | num_inserted_rows: bigint | num_skipped_corrupt_files: bigint
 --> 3 | 3 | 0
@@ -72,14 +75,14 @@ COPY INTO t FROM 'Files/in' FILEFORMAT = CSV FORMAT_OPTIONS ('header' = 'yes')
 --> error MLV_INVALID_OPTION at «'header'»
 --> 'header' takes true or false, not 'yes'.
 
-COPY INTO t FROM 'Files/in' FILEFORMAT = JSON
---> error MLV_UNSUPPORTED at «JSON»
---> mlv does not support loading JSON.
---> It loads CSV and PARQUET.
+COPY INTO t FROM 'Files/in' FILEFORMAT = XML
+--> error COPY_INTO_SOURCE_FILE_FORMAT_NOT_SUPPORTED at «XML»
+--> mlv does not load XML. It loads CSV, JSON, PARQUET, AVRO, ORC, EXCEL, TEXT, BINARYFILE.
 
 COPY INTO t FROM 'Files/in' FILEFORMAT = PARQUET PATTERN = '1.*' COPY_OPTIONS ('force' = 'true')
 --> error FAILED_READ_FILE at «'Files/in'»
 --> Files/in/1.csv: Parquet error: Invalid Parquet file. Corrupt footer
+--> To load the other files and leave this one for later, add FORMAT_OPTIONS ('ignoreCorruptFiles' = 'true').
 
 COPY INTO t FROM 'Files/nothing' FILEFORMAT = CSV
 --> error COPY_INTO_SOURCE_SCHEMA_INFERENCE_FAILED at «'Files/nothing'»
@@ -92,4 +95,3 @@ COPY INTO t FROM 'Files/../_mlv' FILEFORMAT = CSV
 COPY INTO t FROM 'Files/in' FILEFORMAT = CSV FILES = ('3.csv')
 --> error PATH_NOT_FOUND at «'3.csv'»
 --> There is no file Files/in/3.csv.
---> Did you mean `1.csv`?

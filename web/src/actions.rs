@@ -1,7 +1,6 @@
 //! What the buttons do.
 
 use crate::engine::Lakehouse;
-use crate::sample;
 use crate::state::{Live, Report, State, Tab};
 use leptos::prelude::*;
 use leptos::task::spawn_local;
@@ -60,19 +59,6 @@ impl State {
         Ok(())
     }
 
-    pub async fn open_lake(self) -> Result<Report, Diagnostic> {
-        let lake = match Lakehouse::open("browser").await {
-            Err(error) if error.class == "STORAGE_UNAVAILABLE" => {
-                self.is_stored.set(false);
-                Lakehouse::open("memory").await?
-            }
-            other => other?,
-        };
-        self.engine.set_value(Some(lake));
-        self.look_at_lake().await?;
-        sample::load_if_new(self).await
-    }
-
     pub async fn execute(self, text: String) -> Result<Report, Diagnostic> {
         let notices = Rc::new(RefCell::new(Vec::new()));
         let heard = notices.clone();
@@ -80,8 +66,13 @@ impl State {
             Event::Notice { message } => heard.borrow_mut().push(message),
             event => self.follow(event),
         };
-        let request =
-            Request::Sql(Script { text, cells: CellFormat::Text, page_rows: Some(PAGE_ROWS), ..Script::default() });
+        let request = Request::Sql(Script {
+            text,
+            cells: CellFormat::Text,
+            page_rows: Some(PAGE_ROWS),
+            keep_results: true,
+            ..Script::default()
+        });
         let Response::Sql(outcome) = self.lake()?.send(&request, None, hear).await? else {
             return Ok(Report::default());
         };

@@ -3,7 +3,7 @@
 use crate::editor::Editor;
 use crate::panels::{Explorer, LineagePanel, Results, Runs};
 use crate::state::{Saved, State, Tab};
-use crate::{sample, uploads};
+use crate::{lakes, sample, uploads};
 use leptos::ev::DragEvent;
 use leptos::html;
 use leptos::prelude::*;
@@ -12,7 +12,7 @@ use leptos::prelude::*;
 pub fn App() -> impl IntoView {
     let state = State::new();
     provide_context(state);
-    state.perform("Starting the engine", state.open_lake());
+    state.perform("Starting the engine", lakes::open(state));
 
     let is_dragging = RwSignal::new(false);
     let drag_over = move |event: DragEvent| {
@@ -24,7 +24,7 @@ pub fn App() -> impl IntoView {
     let receive = move |event: DragEvent| {
         event.prevent_default();
         is_dragging.set(false);
-        uploads::receive(state, event.data_transfer().and_then(|data| data.files()));
+        event.data_transfer().inspect(|data| uploads::receive_dropped(state, data));
     };
     let tab = move |tab: Tab, label: &'static str| {
         let is_open = move || (state.tab.get() == tab).to_string();
@@ -44,32 +44,45 @@ pub fn App() -> impl IntoView {
                 </section>
             </main>
             <div class="drop" hidden=move || !is_dragging.get() on:drop=receive on:dragleave=move |_| is_dragging.set(false)>
-                <p>"Drop CSV, Parquet or SQL files"</p>
+                <p>"Drop data files, folders, SQL or a zipped lake"</p>
             </div>
         </div>
     }
 }
 
 #[component]
-fn Header() -> impl IntoView {
+fn Picker(label: &'static str, takes_folder: bool) -> impl IntoView {
     let (state, picker) = (State::get(), NodeRef::<html::Input>::new());
     let picked = move |_| {
         picker.get().inspect(|input| {
-            uploads::receive(state, input.files());
+            uploads::receive_picked(state, input.files());
             input.set_value("");
         });
     };
+    picker.on_load(move |input| input.set_webkitdirectory(takes_folder));
+    view! {
+        <input type="file" multiple hidden node_ref=picker on:change=picked />
+        <button disabled=move || state.is_busy() on:click=move |_| _ = picker.get().inspect(|input| input.click())>{label}</button>
+    }
+}
+
+#[component]
+fn Header() -> impl IntoView {
+    let state = State::get();
     let is_busy = move || state.is_busy();
     view! {
         <header>
             <img src="icon.svg" alt="" width="22" height="22" />
             <h1>"mlv" <span>"Materialized Lake Views"</span></h1>
             <p class="status" role="status" class:busy=is_busy>{move || state.busy.get()}</p>
-            <Show when=move || !state.is_stored.get()>
+            <Show when=move || !state.is_stored.get() && lakes::published_url().is_none()>
                 <p class="badge warn">"This browser gives no storage: the lake ends with this page"</p>
             </Show>
-            <input type="file" multiple hidden node_ref=picker on:change=picked />
-            <button disabled=is_busy on:click=move |_| _ = picker.get().inspect(|input| input.click())>"Add files"</button>
+            {lakes::published_url().map(|_| view! { <p class="badge warn">"Published lake: changes are not kept"</p> })}
+            <Picker label="Add files" takes_folder=false />
+            <Picker label="Add folder" takes_folder=true />
+            <button disabled=is_busy title="Everything, as a zip" on:click=move |_| lakes::export(state, false)>"Download lake"</button>
+            <button disabled=is_busy title="A zip of the current rows, for a static host" on:click=move |_| lakes::export(state, true)>"Publish"</button>
             <button disabled=is_busy on:click=move |_| sample::reset(state)>"Reset"</button>
         </header>
     }
@@ -80,7 +93,7 @@ fn Script() -> impl IntoView {
     let (state, host, is_saved) = (State::get(), NodeRef::<html::Div>::new(), RwSignal::new(true));
     host.on_load(move |host| {
         let text = Saved::SCRIPT.get().unwrap_or(sample::SCRIPT.into());
-        let save = move |text: String| is_saved.set(Saved::SCRIPT.set(&text));
+        let save = move |text: String| is_saved.set(Saved::SCRIPT.set(&mlv_api::mask_secrets(&text)));
         state.editor.set_value(Some(Editor::new(&host, &text, save, move || state.run_editor())));
     });
     view! {

@@ -5,8 +5,6 @@ use mlv_api::{Diagnostic, Event, Request, Response};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 
-const LAKE_NAME: &str = "lake";
-
 #[wasm_bindgen(raw_module = "../mlv.js")]
 extern "C" {
     #[derive(Clone)]
@@ -17,6 +15,14 @@ extern "C" {
     fn delete(name: &str) -> Promise;
     #[wasm_bindgen(method, js_name = requestJson)]
     fn request_json(this: &Lakehouse, request: &str, bytes: Option<Uint8Array>, on_event: JsValue) -> Promise;
+    #[wasm_bindgen(method, js_name = exportZip)]
+    fn export_zip(this: &Lakehouse, options: JsValue) -> Promise;
+    #[wasm_bindgen(method, js_name = importZip)]
+    fn import_zip(this: &Lakehouse, zip: &Uint8Array, name: &str) -> Promise;
+    #[wasm_bindgen(method, js_name = download)]
+    fn download_rows(this: &Lakehouse, cursor: f64, format: &str) -> Promise;
+    #[wasm_bindgen(method, js_name = setSecret)]
+    fn supply_secret(this: &Lakehouse, name: &str, value: &str) -> Promise;
     #[wasm_bindgen(method)]
     pub fn cancel(this: &Lakehouse);
     #[wasm_bindgen(method)]
@@ -32,20 +38,48 @@ pub fn describe(error: JsValue) -> Diagnostic {
     Diagnostic { help: field("help"), ..diagnostic }
 }
 
+async fn settled<T: JsCast>(promise: Promise) -> Result<T, Diagnostic> {
+    JsFuture::from(promise).await.map(JsCast::unchecked_into).map_err(describe)
+}
+
+fn object(json: serde_json::Value) -> JsValue {
+    js_sys::JSON::parse(&json.to_string()).unwrap_or_default()
+}
+
 impl Lakehouse {
-    /// `storage` is "browser" or "memory".
-    pub async fn open(storage: &str) -> Result<Self, Diagnostic> {
-        let options = js_sys::JSON::parse(&serde_json::json!({ "storage": storage, "name": LAKE_NAME }).to_string())
-            .map_err(describe)?;
-        JsFuture::from(Self::open_with(options)).await.map(JsCast::unchecked_into).map_err(describe)
+    /// `storage` is "browser" or "memory". `url` is that of a published lake.
+    pub async fn open(storage: &str, name: &str, url: Option<&str>) -> Result<Self, Diagnostic> {
+        let mut options = serde_json::json!({ "storage": storage, "name": name });
+        url.into_iter().for_each(|url| options["url"] = url.into());
+        settled(Self::open_with(object(options))).await
     }
 
-    pub async fn erase(self, is_stored: bool) -> Result<(), Diagnostic> {
-        JsFuture::from(self.close()).await.map_err(describe)?;
-        if is_stored {
-            JsFuture::from(Self::delete(LAKE_NAME)).await.map_err(describe)?;
+    /// `stored_as` is its name in the browser's storage, if it is there.
+    pub async fn erase(self, stored_as: Option<&String>) -> Result<(), Diagnostic> {
+        settled::<JsValue>(self.close()).await?;
+        if let Some(name) = stored_as {
+            settled::<JsValue>(Self::delete(name)).await?;
         }
         Ok(())
+    }
+
+    pub async fn export(&self, published: bool) -> Result<Uint8Array, Diagnostic> {
+        settled(self.export_zip(object(serde_json::json!({ "published": published })))).await
+    }
+
+    /// Gives the names of the tables.
+    pub async fn import(&self, zip: &Uint8Array, name: &str) -> Result<Vec<String>, Diagnostic> {
+        let tables =
+            js_sys::Reflect::get(&settled(self.import_zip(zip, name)).await?, &"tables".into()).map_err(describe)?;
+        Ok(js_sys::Array::from(&tables).iter().filter_map(|table| table.as_string()).collect())
+    }
+
+    pub async fn download(&self, cursor: u64, format: &str) -> Result<Uint8Array, Diagnostic> {
+        settled(self.download_rows(cursor as f64, format)).await
+    }
+
+    pub async fn set_secret(&self, name: &str, value: &str) -> Result<(), Diagnostic> {
+        settled::<JsValue>(self.supply_secret(name, value)).await.map(drop)
     }
 
     pub async fn ask(&self, request: &Request) -> Result<Response, Diagnostic> {

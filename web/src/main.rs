@@ -5,6 +5,7 @@ mod app;
 mod editor;
 mod engine;
 mod format;
+mod lakes;
 mod layout;
 mod panels;
 mod sample;

@@ -1,5 +1,6 @@
 //! The shop that a first visit opens on.
 
+use crate::lakes;
 use crate::state::{Report, Saved, State};
 use js_sys::Uint8Array;
 use leptos::prelude::*;
@@ -47,11 +48,11 @@ pub fn reset(state: State) {
     }
     state.perform("Resetting", async move {
         if let Some(lake) = state.engine.get_value() {
-            lake.erase(state.is_stored.get_untracked()).await?;
+            lake.erase(state.is_stored.get_untracked().then_some(&lakes::storage_name())).await?;
         }
         Saved::SAMPLE.set(LOADING);
         state.selected.set(None);
         state.with_editor(|editor| editor.set_text(SCRIPT));
-        state.open_lake().await
+        lakes::open(state).await
     });
 }

@@ -3,7 +3,7 @@
 use crate::editor::Editor;
 use crate::engine::Lakehouse;
 use leptos::prelude::*;
-use mlv_api::{Catalog, Diagnostic, Lineage, Run, StatementOutcome, ViewRun};
+use mlv_api::{Catalog, Diagnostic, Lineage, ResultSet, Run, StatementOutcome, ViewRun};
 use std::collections::HashMap;
 
 #[derive(Clone, Copy)]
@@ -47,8 +47,15 @@ pub struct Report {
     pub statements: Vec<StatementOutcome>,
     pub notices: Vec<String>,
     pub error: Option<Diagnostic>,
-    /// Files, each with SQL that would load it.
-    pub offers: Vec<(String, Option<String>)>,
+    pub offers: Vec<Offer>,
+}
+
+/// A file or folder, with SQL that would load it.
+#[derive(Clone)]
+pub struct Offer {
+    pub path: String,
+    pub sql: Option<String>,
+    pub preview: Result<ResultSet, Diagnostic>,
 }
 
 impl Report {
@@ -92,6 +99,7 @@ pub struct Saved(pub &'static str);
 
 impl Saved {
     pub const SCRIPT: Self = Self("mlv.script");
+    pub const LAKE: Self = Self("mlv.lake");
     pub const SAMPLE: Self = Self("mlv.sample");
 
     pub fn get(&self) -> Option<String> {

@@ -123,3 +123,5 @@ export function createEditor(parent: HTMLElement, options: EditorOptions): Edito
   };
   return editor;
 }
+
+export { droppedFiles } from "./dropped.js";

@@ -1,10 +1,12 @@
 // The JSON of the `mlv-api` crate's types, which are documented there.
 
 export type EngineRequest =
-  | { type: "sql"; text: string; params?: Record<string, string>; cells?: CellFormat; pageRows?: number | null }
+  | { type: "sql"; text: string; params?: Record<string, string>; cells?: CellFormat; pageRows?: number | null; keepResults?: boolean }
   | { type: "fetch"; cursor: number; offset: number; limit: number }
   | { type: "close"; cursor: number }
   | { type: "refresh"; views: string[]; full: boolean; withUpstream: boolean; cells: CellFormat }
+  | { type: "download"; cursor: number; format: FileFormat }
+  | { type: "inspect"; path: string }
   | { type: "catalog" }
   | { type: "lineage" }
   | { type: "runs"; limit: number }
@@ -22,6 +24,7 @@ export type EngineResponse =
   | { type: "lineage"; nodes: LineageNode[] }
   | { type: "runs"; runs: Run[] }
   | ({ type: "imported" } & Imported)
+  | { type: "inspection"; clauses: string; preview: NonNullable<StatementOutcome["result"]> }
   | { type: "done" }
   | { type: "error"; error: Diagnostic };
 
@@ -134,3 +137,5 @@ export interface ViewRun {
   durationMs: number;
   error: Diagnostic | null;
 }
+
+export type FileFormat = "csv" | "json" | "parquet";

@@ -12,7 +12,7 @@ mod secrets;
 
 pub use diagnostic::{Diagnostic, Location, Span};
 pub use lake::{Catalog, FileEntry, Lineage, LineageNode, ObjectKind, SchemaEntry, TableEntry};
-pub use results::{CellFormat, Column, ResultSet, Row, ScriptOutcome, StatementOutcome, json_document};
+pub use results::{CellFormat, Column, ResultSet, Row, ScriptOutcome, StatementOutcome, json_document, json_rows};
 pub use runs::{ConstraintCount, Policy, Run, Status, ViewRun};
 pub use secrets::mask_secrets;
 
@@ -33,6 +33,15 @@ pub enum Request {
     /// Frees the rows behind a cursor.
     Close {
         cursor: u64,
+    },
+    /// All the rows behind a cursor, as a file.
+    Download {
+        cursor: u64,
+        format: FileFormat,
+    },
+    /// Looks at a file or folder before it is loaded.
+    Inspect {
+        path: String,
     },
     /// Refreshes the named views, or all of them, as one run.
     Refresh {
@@ -80,6 +89,16 @@ pub struct Script {
     pub cells: CellFormat,
     /// The most rows to return with each result set; the rest wait behind a cursor. `None` returns all.
     pub page_rows: Option<usize>,
+    /// Gives every result set a cursor, so that it can be downloaded.
+    pub keep_results: bool,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum FileFormat {
+    Csv,
+    Json,
+    Parquet,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -104,6 +123,11 @@ pub enum Response {
         tables: Vec<String>,
         #[serde(rename = "isLake")]
         is_lake: bool,
+    },
+    /// `clauses` follow the table's name in a `COPY INTO` that reads the files as the preview does.
+    Inspection {
+        clauses: String,
+        preview: ResultSet,
     },
     Done,
     Error {

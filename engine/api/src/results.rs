@@ -74,8 +74,13 @@ pub fn json_document<'a>(result_sets: impl IntoIterator<Item = &'a ResultSet>) -
 }
 
 fn result_set_json(set: &ResultSet) -> String {
+    format!(r#"{{"columns":{},"rowCount":{},"rows":{}}}"#, json!(set.columns), set.row_count, json_rows(set))
+}
+
+/// An array with an object for each row. The cells must be JSON already.
+pub fn json_rows(set: &ResultSet) -> String {
     let keys: Vec<String> = distinct_keys(&set.columns).into_iter().map(|key| json!(key).to_string()).collect();
-    let mut out = format!(r#"{{"columns":{},"rowCount":{},"rows":["#, json!(set.columns), set.row_count);
+    let mut out = "[".to_owned();
     for (row_index, row) in set.rows.iter().enumerate() {
         out.push_str(if row_index == 0 { "{" } else { ",{" });
         for (index, (key, cell)) in keys.iter().zip(row).enumerate() {
@@ -83,7 +88,7 @@ fn result_set_json(set: &ResultSet) -> String {
         }
         out.push('}');
     }
-    out + "]}"
+    out + "]"
 }
 
 /// Gives a repeated name the first suffix that no other column has.

@@ -17,9 +17,9 @@ pub(crate) fn properties(sample: &[RecordBatch]) -> WriterProperties {
         .set_created_by([CREATED_BY, env!("CARGO_PKG_VERSION")].concat())
         .set_compression(Compression::SNAPPY)
         .set_coerce_types(true)
-        .set_statistics_enabled(EnabledStatistics::Chunk)
+        .set_statistics_enabled(EnabledStatistics::Page)
         .set_write_batch_size(8192)
-        .set_data_page_row_count_limit(64 * 1024);
+        .set_data_page_row_count_limit(16 * 1024);
     let rows: usize = sample.iter().map(RecordBatch::num_rows).sum();
     if let Some(first) = sample.first().filter(|_| rows >= SAMPLE_ROWS) {
         for (index, field) in first.schema().fields().iter().enumerate() {

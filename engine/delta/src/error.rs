@@ -1,3 +1,5 @@
+use parquet::errors::ParquetError;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Sorted by who must act. `class` is Delta's own error class.
@@ -13,7 +15,7 @@ pub enum Error {
     #[error("{0}")]
     Corrupt(String),
     #[error("{path}: {source}")]
-    Parquet { path: String, source: parquet::errors::ParquetError },
+    Parquet { path: String, source: ParquetError },
     #[error(transparent)]
     Arrow(#[from] arrow::error::ArrowError),
     #[error(transparent)]
@@ -25,9 +27,16 @@ impl Error {
         Self::Invalid { class, message: message.into() }
     }
 
-    pub(crate) fn in_file(path: &object_store::path::Path) -> impl Fn(parquet::errors::ParquetError) -> Self + use<> {
+    pub(crate) fn in_file(path: &object_store::path::Path) -> impl Fn(ParquetError) -> Self + use<> {
         let path = path.to_string();
-        move |source| Self::Parquet { path: path.clone(), source }
+        move |source| match source {
+            // A store that fails says nothing about the file.
+            ParquetError::External(cause) => match cause.downcast::<object_store::Error>() {
+                Ok(failure) => Self::Storage(*failure),
+                Err(cause) => Self::Parquet { path: path.clone(), source: ParquetError::External(cause) },
+            },
+            source => Self::Parquet { path: path.clone(), source },
+        }
     }
 
     pub fn class(&self) -> &'static str {

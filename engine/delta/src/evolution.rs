@@ -67,7 +67,9 @@ impl Metadata {
         let mode = |metadata: &Metadata| {
             metadata.configuration.get(MAPPING_MODE).map_or("none".into(), |mode| mode.to_lowercase())
         };
-        self.configuration.extend(before.configuration.get(MAX_COLUMN_ID).map(|id| (MAX_COLUMN_ID.into(), id.clone())));
+        if let Some(id) = before.configuration.get(MAX_COLUMN_ID) {
+            self.configuration.entry(MAX_COLUMN_ID.into()).or_insert(id.clone());
+        }
         match (&*mode(before), &*mode(self)) {
             (from, to) if from == to => Ok(()),
             ("none", "name") => {

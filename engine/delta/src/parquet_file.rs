@@ -17,7 +17,7 @@ use parquet::arrow::async_reader::AsyncFileReader;
 use parquet::arrow::{ParquetRecordBatchStreamBuilder, ProjectionMask, parquet_to_arrow_schema};
 use parquet::basic::Type as PhysicalType;
 use parquet::errors::ParquetError;
-use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
+use parquet::file::metadata::{PageIndexPolicy, ParquetMetaData, ParquetMetaDataReader};
 use parquet::schema::types::ColumnDescPtr;
 use std::ops::Range;
 use std::sync::Arc;
@@ -56,6 +56,17 @@ impl ParquetFile {
         let wanted = Schema::new(stored.fields().iter().map(|f| as_decoded(f, &mut leaves)).collect::<Vec<_>>());
         let options = ArrowReaderOptions::new().with_schema(Arc::new(wanted));
         Ok(Self { ranges, footer: ArrowReaderMetadata::try_new(metadata, options).map_err(&in_file)? })
+    }
+
+    /// The same file, with its page index if it has one that can be read.
+    pub async fn with_page_index(self) -> Self {
+        let mut reader = ParquetMetaDataReader::new_with_metadata(self.metadata().clone())
+            .with_page_index_policy(PageIndexPolicy::Optional);
+        let Ok(metadata) = reader.load_page_index(&mut self.ranges.clone()).await.and_then(|()| reader.finish()) else {
+            return self;
+        };
+        let options = ArrowReaderOptions::new().with_schema(self.schema().clone());
+        ArrowReaderMetadata::try_new(Arc::new(metadata), options).map_or(self.clone(), |footer| Self { footer, ..self })
     }
 
     pub fn schema(&self) -> &SchemaRef {

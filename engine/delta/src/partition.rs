@@ -1,7 +1,7 @@
 //! Partition values as the log spells them, and the folders named after them.
 
 use crate::{Add, Error, Result, Schema};
-use arrow::array::{Array, ArrayRef, StringArray};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch, StringArray};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Field};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
@@ -29,12 +29,44 @@ const UNSAFE_IN_FOLDER: &AsciiSet = &CONTROLS
     .add(b'<')
     .add(b'>')
     .add(b'|');
-const UNSAFE_IN_URI: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'=').remove(b'/');
+/// Exactly what Spark escapes, since some engines compare paths as they are spelt.
+const UNSAFE_IN_URI: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'.')
+    .remove(b'=')
+    .remove(b'/')
+    .remove(b'!')
+    .remove(b'$')
+    .remove(b'&')
+    .remove(b'(')
+    .remove(b')')
+    .remove(b'+')
+    .remove(b',')
+    .remove(b';')
+    .remove(b'@')
+    .remove(b'~');
 
 /// A value for each partition column, as [`format_value`] spells it.
 pub(crate) type PartitionKey = Vec<Option<String>>;
 
 impl Schema {
+    /// The rows as they will read back, and so as constraints must see them: an empty partition value is NULL.
+    pub fn as_stored(&self, batch: RecordBatch) -> Result<RecordBatch> {
+        let mut columns = batch.columns().to_vec();
+        let is_empty = |text: Option<&str>| Some(text == Some(""));
+        let mut has_changed = false;
+        for at in &self.partition_indices {
+            let empty =
+                columns[*at].as_string_view_opt().map(|texts| BooleanArray::from_iter(texts.iter().map(is_empty)));
+            if let Some(empty) = empty.filter(|empty| empty.true_count() > 0) {
+                (columns[*at], has_changed) = (arrow::compute::nullif(&columns[*at], &empty)?, true);
+            }
+        }
+        let named = batch.schema_ref().fields().iter().zip(columns).map(|(field, column)| (field.name(), column, true));
+        Ok(if has_changed { RecordBatch::try_from_iter_with_nullable(named)? } else { batch })
+    }
+
     /// The same for all the files of a partition, however their writers spelt its values.
     pub fn partition_of(&self, file: &Add) -> Result<Vec<Option<String>>> {
         self.partition_indices

@@ -18,12 +18,19 @@ impl Snapshot {
 
     /// Writes the log of a copy whose data files are already in place. The copy keeps the id and the
     /// version, so that whatever was computed from this one is known to be current. Gives the log's files.
-    pub async fn transplant(&self, to: Table, files: Vec<Add>, now_ms: i64) -> Result<Vec<Path>> {
+    pub async fn transplant(
+        &self,
+        to: Table,
+        files: Vec<Add>,
+        keeps_transactions: bool,
+        now_ms: i64,
+    ) -> Result<Vec<Path>> {
+        let transactions = if keeps_transactions { self.records.transactions.clone() } else { Arc::default() };
         let mut copy = Self {
             table: to,
             protocol: self.protocol.without_unknown_features(),
             files: files.into_iter().map(Arc::new).collect(),
-            records: Records::default(),
+            records: Records { transactions, ..Records::default() },
             ..self.clone()
         };
         copy.metadata.forget_unknown_features();

@@ -32,6 +32,7 @@ struct Call {
     canceled: Arc<AtomicBool>,
     cells: CellFormat,
     page_rows: Option<usize>,
+    keeps_results: bool,
 }
 
 impl Engine {
@@ -43,7 +44,13 @@ impl Engine {
 
     /// `bytes` are the contents for [`Request::PutFile`].
     pub async fn handle(&self, request: Request, bytes: Bytes, listener: Listener) -> Response {
-        let call = Call { listener, canceled: self.canceled.lock().clone(), cells: CellFormat::Text, page_rows: None };
+        let call = Call {
+            listener,
+            canceled: self.canceled.lock().clone(),
+            cells: CellFormat::Text,
+            page_rows: None,
+            keeps_results: false,
+        };
         without_panic(self.answer(request, bytes, call))
             .await
             .unwrap_or_else(|error| Response::Error { error: *error.0 })
@@ -53,7 +60,16 @@ impl Engine {
         let job = self.job(&call);
         Ok(match request {
             Request::Sql(script) => Response::Sql(
-                self.script(&script, &Call { cells: script.cells, page_rows: script.page_rows, ..call }).await,
+                self.script(
+                    &script,
+                    &Call {
+                        cells: script.cells,
+                        page_rows: script.page_rows,
+                        keeps_results: script.keep_results,
+                        ..call
+                    },
+                )
+                .await,
             ),
             Request::Refresh { views, full, with_upstream, cells } => {
                 let name = |text: &String| mlv_spark::parse_name(text).map_err(|error| Error::from(error).within(text));
@@ -73,6 +89,14 @@ impl Engine {
             Request::Close { cursor } => {
                 self.cursors.close(cursor);
                 Response::Done
+            }
+            Request::Download { cursor, format } => Response::Bytes { bytes: self.cursors.download(cursor, format)? },
+            Request::Inspect { path } => {
+                let (rows, clauses) = load::inspect(&job, &path).await?;
+                Response::Inspection {
+                    clauses,
+                    preview: self.cursors.open(rows, call.cells, &job.context.settings, None, false)?,
+                }
             }
             Request::Catalog => Response::Catalog(catalog::overview(&job).await?),
             Request::Lineage => Response::Lineage(views::lineage(&job).await?),
@@ -131,7 +155,9 @@ impl Engine {
         let Outcome { message, rows, failure } = without_panic(statements::execute(&job, statement?)).await?;
         message.iter().for_each(|message| job.emit(Event::StatementFinished { message: message.clone() }));
         let settings = &job.context.settings;
-        let result = rows.map(|rows| self.cursors.open(rows, call.cells, settings, call.page_rows)).transpose()?;
+        let result = rows
+            .map(|rows| self.cursors.open(rows, call.cells, settings, call.page_rows, call.keeps_results))
+            .transpose()?;
         script.statements.push(StatementOutcome {
             span,
             message,

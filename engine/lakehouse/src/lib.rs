@@ -4,6 +4,7 @@
 //! thread and opens no file by itself, so the same code runs natively and in a browser.
 
 mod catalog;
+mod download;
 mod engine;
 mod error;
 mod execution;

@@ -156,8 +156,8 @@ impl Job {
             bail!(marker => "UNSUPPORTED_FEATURE.PARAMETER_MARKER_IN_UNEXPECTED_STATEMENT", "A view's definition cannot hold a parameter.");
         }
         for reference in query.tables.iter().filter(|_| !is_temporary) {
-            if let Some(name) = reference.table() {
-                name.parts.iter().try_for_each(|part| statements::refuse_key(part, query.query.span))?;
+            if let Some(name) = reference.table().and_then(|name| self.qualify(&name).ok()).filter(TableName::is_path) {
+                statements::check_storable_path(&name.name, query.query.span)?;
             }
             if let Reference::Table(name) = reference
                 && self.temporary_view(name).is_some()

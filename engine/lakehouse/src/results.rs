@@ -3,7 +3,7 @@
 use crate::error::{Result, bail};
 use crate::rows::Rows;
 use arrow::array::RecordBatch;
-use mlv_api::{CellFormat, Column, ResultSet, Row};
+use mlv_api::{CellFormat, Column, FileFormat, ResultSet, Row};
 use mlv_spark::{Settings, render_cells};
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
@@ -31,24 +31,40 @@ impl Cursors {
         cells: CellFormat,
         settings: &Settings,
         page_rows: Option<usize>,
+        always_kept: bool,
     ) -> Result<ResultSet> {
-        let columns =
-            rows.columns.iter().map(|column| Column { name: column.name.clone(), type_name: column.ty.to_string() });
-        let (columns, row_count) = (columns.collect(), rows.batches.iter().map(RecordBatch::num_rows).sum());
         let pages = Pages { rows, cells, settings: settings.clone() };
-        let rows = pages.render(0, page_rows.unwrap_or(row_count))?;
-        let cursor = (rows.len() < row_count).then(|| self.last_id.fetch_add(1, Ordering::Relaxed) + 1);
+        let row_count = pages.row_count();
+        let rows = pages.render(cells, 0, page_rows.unwrap_or(row_count))?;
+        let cursor = (always_kept || rows.len() < row_count).then(|| self.last_id.fetch_add(1, Ordering::Relaxed) + 1);
+        let result = pages.result(rows, cursor);
         let mut open = self.open.lock();
         open.extend(cursor.map(|cursor| (cursor, pages)));
         if open.len() > MAX_CURSORS {
             open.pop_first();
         }
-        Ok(ResultSet { columns, row_count, rows, cursor })
+        Ok(result)
     }
 
     pub fn fetch(&self, cursor: u64, offset: usize, limit: usize) -> Result<Vec<Row>> {
+        self.with(cursor, |pages| pages.render(pages.cells, offset, limit))
+    }
+
+    pub fn download(&self, cursor: u64, format: FileFormat) -> Result<Vec<u8>> {
+        self.with(cursor, |pages| match format {
+            FileFormat::Csv => {
+                Ok(crate::download::csv(&pages.rows, &pages.render(CellFormat::Text, 0, usize::MAX)?).into())
+            }
+            FileFormat::Json => {
+                Ok(mlv_api::json_rows(&pages.result(pages.render(CellFormat::Json, 0, usize::MAX)?, None)).into())
+            }
+            FileFormat::Parquet => crate::download::parquet(&pages.rows),
+        })
+    }
+
+    fn with<T>(&self, cursor: u64, work: impl FnOnce(&Pages) -> Result<T>) -> Result<T> {
         match self.open.lock().get(&cursor) {
-            Some(pages) => pages.render(offset, limit),
+            Some(pages) => work(pages),
             None => bail!("MLV_CURSOR_CLOSED", "These rows are no longer held. Run the query again."),
         }
     }
@@ -59,7 +75,20 @@ impl Cursors {
 }
 
 impl Pages {
-    fn render(&self, mut offset: usize, limit: usize) -> Result<Vec<Row>> {
+    fn row_count(&self) -> usize {
+        self.rows.batches.iter().map(RecordBatch::num_rows).sum()
+    }
+
+    fn result(&self, rows: Vec<Row>, cursor: Option<u64>) -> ResultSet {
+        let columns = self
+            .rows
+            .columns
+            .iter()
+            .map(|column| Column { name: column.name.clone(), type_name: column.ty.to_string() });
+        ResultSet { columns: columns.collect(), row_count: self.row_count(), rows, cursor }
+    }
+
+    fn render(&self, format: CellFormat, mut offset: usize, limit: usize) -> Result<Vec<Row>> {
         let mut page: Vec<Row> = Vec::new();
         for batch in &self.rows.batches {
             let skipped = offset.min(batch.num_rows());
@@ -70,7 +99,7 @@ impl Pages {
             }
             page.resize_with(first + count, || Vec::with_capacity(batch.num_columns()));
             for (array, column) in batch.slice(skipped, count).columns().iter().zip(&self.rows.columns) {
-                let cells = render_cells(array, &column.ty, self.cells, &self.settings)?;
+                let cells = render_cells(array, &column.ty, format, &self.settings)?;
                 page[first..].iter_mut().zip(cells).for_each(|(row, cell)| row.push(cell));
             }
         }

@@ -157,7 +157,13 @@ impl Client {
             Format::Csv => Some(CSV_PAGE_ROWS),
             Format::Json => None,
         };
-        Request::Sql(Script { text, params: params.into_iter().collect(), cells: self.cells(), page_rows })
+        Request::Sql(Script {
+            text,
+            params: params.into_iter().collect(),
+            cells: self.cells(),
+            page_rows,
+            keep_results: false,
+        })
     }
 
     async fn query(&mut self, text: String, params: Vec<(String, String)>) -> Result<(), Failure> {

@@ -19,7 +19,7 @@ pub async fn open(place: &Path, memory_bytes: Option<usize>) -> Result<World, Di
         let (store, address) = mlv_engine::open_remote(Arc::new(Machine::new(PathBuf::new())), &text).await?;
         let name = address.path.filename().unwrap_or("lake").trim_end_matches(".Lakehouse").to_owned();
         World { address: Some(address.clone()), ..world(store, name, leases_for(&address.to_string())) }
-    } else if place.is_file() && place.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("zip")) {
+    } else if !place.is_dir() && place.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("zip")) {
         let store = mlv_engine::open_zip(&std::fs::read(place).map_err(cannot)?).await?;
         world(store, place.file_stem().unwrap_or_default().to_string_lossy().into(), leases_for(&text))
     } else {

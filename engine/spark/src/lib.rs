@@ -33,4 +33,4 @@ pub use resolver::{
 pub use settings::Settings;
 pub use source::{BatchStream, Pacer, SourceExec, memory_table};
 pub use types::{StructField, Type};
-pub use values::{TextReader, render_cells};
+pub use values::{Json, TextReader, render_cells};

@@ -165,7 +165,7 @@ impl Type {
         if let Self::Map(key, _) = self { key } else { &Self::Null }
     }
 
-    pub(crate) fn fields(&self) -> &[StructField] {
+    pub fn fields(&self) -> &[StructField] {
         if let Self::Struct(fields) = self { fields } else { &[] }
     }
 
@@ -209,6 +209,7 @@ impl Type {
             DataType::Decimal128(precision, scale) => Self::Decimal(*precision, u8::try_from(*scale).ok()?),
             DataType::Utf8 | DataType::Utf8View => Self::String,
             DataType::Binary | DataType::FixedSizeBinary(_) => Self::Binary,
+            DataType::Dictionary(_, values) => Self::from_arrow(values)?,
             DataType::Date32 => Self::Date,
             DataType::Timestamp(_, Some(_)) => Self::Timestamp,
             DataType::Timestamp(_, None) => Self::TimestampNtz,

@@ -31,7 +31,7 @@ pub fn Explorer() -> impl IntoView {
             {schemas}
             <h2>"Files"</h2>
             <ul>{files} {unlisted}</ul>
-            <p class="hint">"Drop CSV or Parquet files anywhere. They stay in this browser."</p>
+            <p class="hint">"Drop files or folders anywhere. They stay in this browser."</p>
         </nav>
     }
 }
@@ -53,6 +53,7 @@ fn table(table: TableEntry, expanded: RwSignal<HashSet<String>>) -> impl IntoVie
     let (tag, class) = match table.kind {
         ObjectKind::MaterializedLakeView => ("MLV", "tag mlv"),
         ObjectKind::View => ("view", "tag"),
+        ObjectKind::Shortcut => ("shortcut", "tag"),
         _ => ("", ""),
     };
     let column = move |column: mlv_api::Column| {
@@ -89,10 +90,12 @@ fn table(table: TableEntry, expanded: RwSignal<HashSet<String>>) -> impl IntoVie
 fn file(file: FileEntry) -> impl IntoView {
     let (state, path) = (State::get(), file.path.clone());
     let offer = move |_| {
-        state.show(Report {
-            offers: vec![state.catalog.with(|catalog| uploads::offer(catalog, &path))],
-            ..Report::default()
-        })
+        let path = path.clone();
+        if !state.is_busy() {
+            state.perform("Reading the file", async move {
+                Ok(Report { offers: vec![uploads::offer(state, path).await], ..Report::default() })
+            });
+        }
     };
     let shown = file.path.split_once('/').map_or("", |(_, rest)| rest).to_owned();
     view! { <li><button class="row" title=file.path on:click=offer><span>{shown}</span><small>{format::size(file.size)}</small></button></li> }

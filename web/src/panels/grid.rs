@@ -23,17 +23,29 @@ pub fn Grid(result: ResultSet, duration_ms: u64) -> impl IntoView {
             }
         });
     };
+    let download = move |(label, suffix): (&'static str, &'static str)| {
+        let save = async move || {
+            crate::lakes::save(
+                &format!("result.{suffix}"),
+                &state.lake()?.download(cursor.unwrap_or_default(), suffix).await?,
+            )
+        };
+        let start =
+            move |_| spawn_local(async move { _ = problem.try_set(save().await.err().map(|error| error.message)) });
+        view! { <button hidden=cursor.is_none() title=format!("Download every row as {label}") on:click=start>{label}</button> }
+    };
+    let is_paged = row_count > PAGE_ROWS;
     let offset = move || page.with(|(offset, _)| *offset);
     let is_number: Vec<bool> = columns.iter().map(mlv_api::Column::is_number).collect();
     let header = columns.into_iter().map(|column| view! { <th class:number=column.is_number()>{column.name.clone()} <small>{column.type_name.clone()}</small></th> });
     let body = move || page.with(|(_, rows)| rows.iter().map(|cells| row(cells, &is_number)).collect_view());
-    let extent = move || match cursor {
-        Some(_) => format!(
+    let extent = move || match is_paged {
+        true => format!(
             "{} to {} of ",
             format::number(offset() as u64 + 1),
             format::number((offset() + PAGE_ROWS).min(row_count) as u64)
         ),
-        None => String::new(),
+        false => String::new(),
     };
     let is_last_page = move || offset() + PAGE_ROWS >= row_count;
     view! {
@@ -45,8 +57,9 @@ pub fn Grid(result: ResultSet, duration_ms: u64) -> impl IntoView {
         </div>
         <div class="pager">
             <p>{extent} {format::counted(row_count as u64, "row")} " in " {format::duration(duration_ms)} " " <span class="failed">{problem}</span></p>
-            <button hidden=cursor.is_none() disabled=move || offset() == 0 on:click=move |_| turn_to(offset().saturating_sub(PAGE_ROWS))>"Previous"</button>
-            <button hidden=cursor.is_none() disabled=is_last_page on:click=move |_| turn_to(offset() + PAGE_ROWS)>"Next"</button>
+            {[("CSV", "csv"), ("JSON", "json"), ("Parquet", "parquet")].map(download)}
+            <button hidden=!is_paged disabled=move || offset() == 0 on:click=move |_| turn_to(offset().saturating_sub(PAGE_ROWS))>"Previous"</button>
+            <button hidden=!is_paged disabled=is_last_page on:click=move |_| turn_to(offset() + PAGE_ROWS)>"Next"</button>
         </div>
     }
 }

@@ -28,6 +28,8 @@ impl Face {
         let (status, class) = match (live, &node.last_run) {
             _ if node.kind == ObjectKind::Missing => ("Missing", "failed"),
             (None, _) if node.problem.is_some() => ("Broken", "failed"),
+            _ if node.kind == ObjectKind::Shortcut => ("Shortcut", "plain"),
+            _ if node.kind == ObjectKind::Files => ("Files", "plain"),
             _ if node.kind != ObjectKind::MaterializedLakeView => ("Table", "plain"),
             (Some(Live::Waiting), _) => ("Waiting", "plain"),
             (Some(Live::Running(written)), _) => {

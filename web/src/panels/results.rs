@@ -3,7 +3,7 @@
 use super::grid::Grid;
 use super::sql_button;
 use crate::format;
-use crate::state::{Report, State};
+use crate::state::{Offer, Report, State};
 use leptos::prelude::*;
 use mlv_api::{Diagnostic, ResultSet};
 
@@ -35,11 +35,13 @@ pub fn Results() -> impl IntoView {
 
 fn failure(error: Diagnostic) -> impl IntoView {
     let place = error.location.map(|location| format!("line {}, column {}", location.line, location.column));
+    let form = (error.class == "MLV_SECRET_MISSING").then(|| secret_form(&error.message));
     view! {
         <div class="error" role="alert">
             <p><code>{error.class}</code> <small>{place}</small></p>
             <p>{error.message}</p>
             {error.help.map(|help| view! { <p class="help">{help}</p> })}
+            {form}
         </div>
     }
 }
@@ -53,12 +55,41 @@ fn ran(sql: String) -> impl IntoView {
     view! { <div class="sql"><pre>{sql.clone()}</pre> {add_to_script(&sql)}</div> }
 }
 
-fn offer((path, sql): (String, Option<String>)) -> impl IntoView {
-    let next_step =
-        if sql.is_some() { "This loads it into a table:" } else { "Only CSV and Parquet files can be loaded." };
+fn offer(Offer { path, sql, preview }: Offer) -> impl IntoView {
+    let load = |sql: String| view! { <div class="sql"><pre>{sql.clone()}</pre> {sql_button("Load it", sql.clone())} {add_to_script(&sql)}</div> };
+    let next_step = if preview.is_ok() {
+        "This loads it into a table, starting with the rows below:"
+    } else {
+        "It cannot be read as it stands:"
+    };
     view! {
         <p class="offer"><b>{path}</b> " is in the lake. " {next_step}</p>
-        {sql.map(|sql| view! { <div class="sql"><pre>{sql.clone()}</pre> {sql_button("Load it", sql.clone())} {add_to_script(&sql)}</div> })}
+        {preview.clone().err().map(failure)}
+        {sql.map(load)}
+        {preview.ok().map(|result| view! { <div class="preview"><Grid result duration_ms=0 /></div> })}
+    }
+}
+
+/// The engine's message names the secret in backquotes.
+fn secret_form(message: &str) -> impl IntoView + use<> {
+    let (state, field) = (State::get(), NodeRef::<leptos::html::Input>::new());
+    let name = message.split("secret `").nth(1).and_then(|rest| rest.split('`').next()).unwrap_or_default().to_owned();
+    let submit = move |event: leptos::ev::SubmitEvent| {
+        event.prevent_default();
+        let (name, value) = (name.clone(), field.get().map(|field| field.value()).unwrap_or_default());
+        state.perform("Keeping the secret", async move {
+            state.lake()?.set_secret(&name, &value).await?;
+            Ok(Report {
+                notices: vec![format!("`{name}` is held until you leave the page. Run the statement again.")],
+                ..Report::default()
+            })
+        });
+    };
+    view! {
+        <form class="secret" on:submit=submit>
+            <input type="password" aria-label="Secret" placeholder="The address with its key" autocomplete="off" node_ref=field />
+            <button>"Use"</button>
+        </form>
     }
 }
 

@@ -1,6 +1,6 @@
 import { transfer } from "comlink";
 import { diagnostic, diagnosticOf, MlvError, storageUnavailable } from "../errors.js";
-import type { EngineEvent, EngineRequest, EngineResponse, Imported } from "../messages.js";
+import type { EngineEvent, EngineRequest, EngineResponse, FileFormat, Imported } from "../messages.js";
 import type { SqlDocument } from "../sql-document.js";
 import { deleteStoredLake } from "../stores/indexed-db.js";
 import type { Bytes } from "../stores/store.js";
@@ -80,6 +80,11 @@ export class Lakehouse {
     await this.#ask({ type: "putFile", path }, contents instanceof Blob ? await bytesOf(contents) : copyOf(contents));
   }
 
+  /** All the rows behind a result's cursor, as a file. A request with `keepResults` gives every result a cursor. */
+  async download(cursor: number, format: FileFormat): Promise<Uint8Array<ArrayBuffer>> {
+    return (await this.#ask({ type: "download", cursor, format })) as Bytes;
+  }
+
   /** The lake as a zip, which `importZip` and the `mlv` command open. */
   async exportZip({ published = false }: ExportOptions = {}): Promise<Uint8Array<ArrayBuffer>> {
     return (await this.#ask({ type: "export", published })) as Bytes;
@@ -113,7 +118,7 @@ export class Lakehouse {
     try {
       const answer = await this.#send(requestJson, bytes && copyOf(bytes), onEvent);
       if (typeof answer === "string") return answer;
-      throw new MlvError(diagnostic("MLV_BAD_REQUEST", "A zip cannot be part of a response.", "Call exportZip."));
+      throw new MlvError(diagnostic("MLV_BAD_REQUEST", "A file cannot be part of a response.", "Call exportZip or download."));
     } catch (error) {
       return JSON.stringify({ type: "error", error: diagnosticOf(error) } satisfies EngineResponse);
     }

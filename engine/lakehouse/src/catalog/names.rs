@@ -7,7 +7,7 @@ use std::fmt;
 
 pub(crate) const DEFAULT_SCHEMA: &str = "dbo";
 const MAX_NAME_BYTES: usize = 128;
-const PATH_FORMATS: [&str; 8] = ["delta", "parquet", "csv", "json", "avro", "orc", "text", "binaryfile"];
+const PATH_FORMATS: [&str; 9] = ["delta", "parquet", "csv", "json", "avro", "orc", "excel", "text", "binaryfile"];
 
 /// Both parts are in lower case, except that ``delta.`path` `` and its kin keep the path as it is.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -28,6 +28,14 @@ impl TableName {
             Some(["Tables", schema, table]) => Self::new(schema, table),
             Some(["Tables", table]) => Self::new(DEFAULT_SCHEMA, table),
             _ => Self { schema: format, name: path.to_owned() },
+        }
+    }
+
+    pub fn of_files(format: &str, path: &str) -> Self {
+        let path = path.trim_end_matches('/');
+        Self {
+            schema: format.to_lowercase(),
+            name: if path.contains('/') { path.to_owned() } else { format!("{path}/") },
         }
     }
 

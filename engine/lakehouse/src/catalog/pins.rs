@@ -144,7 +144,7 @@ impl Pins {
     }
 
     async fn at_path(&self, path: &str, secret: Option<&str>) -> Result<Option<Arc<Snapshot>>> {
-        self.lake.load(&self.lake.table_in(self.lake.locate(path, secret)?)).await
+        self.lake.load(&self.lake.table_in(self.lake.locate(path, secret.map(crate::storage::Key::Secret))?)).await
     }
 
     pub async fn follow(&self, shortcut: &Shortcut) -> Result<Arc<Snapshot>> {

@@ -1,6 +1,6 @@
 //! Matches what a load gives to the table's columns, by name.
 
-use super::options::Options;
+use super::options::{Format, Options};
 use crate::error::{Error, Result};
 use crate::job::Job;
 use crate::statements::{assignments, fields_of, set_columns};
@@ -62,8 +62,9 @@ fn mismatch(target: &Target, extra: &[OutputColumn], fields: &[mlv_delta::Field]
     let nearest = mlv_spark::nearest(&extra[0].name, fields.iter().map(|field| field.name.as_str()));
     let merge = "To add new columns to the table, add COPY_OPTIONS ('mergeSchema' = 'true').";
     error.with_help(match nearest {
-        _ if options.csv.as_ref().is_some_and(|csv| !csv.header) && !fields.is_empty() => {
-            "If the first line names the columns, add FORMAT_OPTIONS ('header' = 'true'). If not, name them in a SELECT.".to_owned()
+        _ if options.format == Format::Excel && !options.csv.header && !fields.is_empty() => "If the first row names the columns, add FORMAT_OPTIONS ('headerRows' = '1').".to_owned(),
+ _ if options.format == Format::Csv && !options.csv.header && !fields.is_empty() => {
+            "If the first line names the columns, add FORMAT_OPTIONS ('header' = 'true'). If not, write BY POSITION after the table's name.".to_owned()
         }
         Some(nearest) => format!("The table has `{nearest}`. {merge}"),
         None => merge.to_owned(),

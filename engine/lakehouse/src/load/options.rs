@@ -1,42 +1,78 @@
 //! A load's options. One that is unknown is an error, never ignored.
 
-use super::text_values::TextRules;
+use super::excel::Area;
+use super::text::{ColumnReader, TextRules};
 use crate::error::{Error, Result, bail};
+use arrow::array::{AsArray, StringViewArray};
+use arrow::datatypes::TimestampMicrosecondType;
 use encoding_rs::Encoding;
-use mlv_spark::Settings;
-use mlv_spark::ast::{CopyInto, Property};
+use mlv_spark::ast::{FileSelection, Property};
+use mlv_spark::{Settings, Type};
 
 const COPY_OPTIONS: &[&str] = &["force", "mergeSchema"];
-const FILE_OPTIONS: &[&str] = &["mergeSchema", "recursiveFileLookup"];
+const FILE_OPTIONS: &[&str] =
+    &["ignoreCorruptFiles", "mergeSchema", "modifiedAfter", "modifiedBefore", "pathGlobFilter", "recursiveFileLookup"];
+const VALUE_OPTIONS: &[&str] = &["dateFormat", "mode", "timeZone", "timestampFormat"];
+const TEXT_OPTIONS: &[&str] = &["charset", "encoding", "lineSep"];
 const CSV_OPTIONS: &[&str] = &[
-    "charset",
     "comment",
-    "dateFormat",
     "delimiter",
-    "encoding",
     "escape",
     "header",
     "ignoreLeadingWhiteSpace",
     "ignoreTrailingWhiteSpace",
     "inferSchema",
     "locale",
-    "mode",
     "multiLine",
     "nullValue",
     "quote",
     "sep",
     "skipRows",
-    "timeZone",
-    "timestampFormat",
 ];
-const OTHER_FORMATS: &[&str] = &["JSON", "AVRO", "ORC", "TEXT", "BINARYFILE", "EXCEL", "XML"];
+const JSON_OPTIONS: &[&str] = &["multiLine", "primitivesAsString"];
+const REBASE_OPTIONS: &[&str] = &["datetimeRebaseMode", "int96RebaseMode"];
 
-#[derive(Debug)]
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Format {
+    Csv,
+    Json,
+    Parquet,
+    Avro,
+    Orc,
+    Excel,
+    Text,
+    BinaryFile,
+}
+
+/// Each with the options that it takes besides [`FILE_OPTIONS`].
+const FORMATS: [(&str, Format, &[&[&str]]); 8] = [
+    ("CSV", Format::Csv, &[CSV_OPTIONS, TEXT_OPTIONS, VALUE_OPTIONS]),
+    ("JSON", Format::Json, &[JSON_OPTIONS, TEXT_OPTIONS, VALUE_OPTIONS]),
+    ("PARQUET", Format::Parquet, &[REBASE_OPTIONS]),
+    ("AVRO", Format::Avro, &[&["datetimeRebaseMode"]]),
+    ("ORC", Format::Orc, &[]),
+    ("EXCEL", Format::Excel, &[&["dataAddress", "headerRows", "inferSchema", "nullValue", "skipRows"], VALUE_OPTIONS]),
+    ("TEXT", Format::Text, &[&["wholeText"], TEXT_OPTIONS]),
+    ("BINARYFILE", Format::BinaryFile, &[]),
+];
+
+#[derive(Debug, Clone)]
 pub(super) struct Options {
-    /// `None` for Parquet.
-    pub csv: Option<CsvOptions>,
+    pub format: Format,
+    pub csv: CsvOptions,
+    pub area: Area,
     pub text: TextRules,
+    pub encoding: Option<&'static Encoding>,
+    pub line_separator: Option<String>,
+    pub whole_text: bool,
+    pub primitives_as_string: bool,
+    pub mode: Mode,
     pub recursive: bool,
+    /// On a file's own name.
+    pub name_filter: Option<String>,
+    /// A file's time must be strictly between these, in microseconds.
+    pub modified: (i64, i64),
+    pub ignore_corrupt: bool,
     pub force: bool,
     /// The table may gain columns.
     pub merge_schema: bool,
@@ -52,12 +88,14 @@ pub(super) struct CsvOptions {
     pub comment: Option<u8>,
     pub skip_rows: Option<usize>,
     pub null_value: Option<String>,
-    pub encoding: Option<&'static Encoding>,
     /// `None` trims where the header has a space after each separator.
     pub trim_start: Option<bool>,
     pub trim_end: bool,
     pub infer_schema: bool,
-    pub mode: Mode,
+    /// A quoted line break is always part of its field. This only says that the user knows.
+    pub multi_line: bool,
+    /// No `mode` was given, so a row may leave off its last fields.
+    pub allows_short_rows: bool,
 }
 
 /// What a row that does not fit does.
@@ -70,63 +108,100 @@ pub(super) enum Mode {
 }
 
 impl Options {
-    pub fn parse(copy: &CopyInto, settings: &Settings) -> Result<Self> {
-        let csv = match copy.format.value.to_uppercase().as_str() {
-            "CSV" => Some(CsvOptions { quote: Some(b'"'), ..CsvOptions::default() }),
-            "PARQUET" => None,
-            other if OTHER_FORMATS.contains(&other) => {
-                return Err(Error::unsupported(format_args!("loading {other}"))
-                    .with_help("It loads CSV and PARQUET.")
-                    .at(copy.format.span));
-            }
-            other => {
-                bail!(copy.format.span => "COPY_INTO_SOURCE_FILE_FORMAT_NOT_SUPPORTED", "{other} is not a file format. Use CSV or PARQUET.")
-            }
+    pub fn parse(source: &FileSelection, copy_options: &[Property], settings: &Settings) -> Result<Self> {
+        let Some((_, format, keys)) =
+            FORMATS.into_iter().find(|(name, ..)| name.eq_ignore_ascii_case(&source.format.value))
+        else {
+            let names = FORMATS.map(|(name, ..)| name).join(", ");
+            bail!(source.format.span => "COPY_INTO_SOURCE_FILE_FORMAT_NOT_SUPPORTED", "mlv does not load {}. It loads {names}.", source.format.value.to_uppercase());
         };
-        let format_keys = [FILE_OPTIONS, if csv.is_some() { CSV_OPTIONS } else { &[] }].concat();
-        let mut options =
-            Self { csv, text: TextRules::new(settings), recursive: false, force: false, merge_schema: false };
-        for option in &copy.copy_options {
+        let mut csv = CsvOptions { quote: Some(b'"'), allows_short_rows: true, ..CsvOptions::default() };
+        if format == Format::Excel {
+            csv = CsvOptions {
+                separator: Some(",".into()),
+                escape: Some(b'"'),
+                trim_start: Some(false),
+                infer_schema: true,
+                multi_line: true,
+                ..csv
+            };
+        }
+        let mut options = Self {
+            format,
+            csv,
+            area: Area::default(),
+            text: TextRules::new(settings),
+            encoding: None,
+            line_separator: None,
+            whole_text: false,
+            primitives_as_string: false,
+            mode: Mode::default(),
+            recursive: false,
+            name_filter: None,
+            modified: (i64::MIN, i64::MAX),
+            ignore_corrupt: false,
+            force: false,
+            merge_schema: false,
+        };
+        for option in copy_options {
             match known(option, COPY_OPTIONS, "COPY_OPTIONS")? {
                 "force" => options.force = flag(option)?,
                 _ => options.merge_schema = flag(option)?,
             }
         }
-        for option in &copy.format_options {
+        let keys = [&keys.concat(), FILE_OPTIONS].concat();
+        for option in &source.options {
             options
-                .set_format_option(known(option, &format_keys, "FORMAT_OPTIONS")?, option)
+                .set_format_option(known(option, &keys, "FORMAT_OPTIONS")?, option, settings)
                 .map_err(|error| error.at(option.key.span))?;
         }
         Ok(options)
     }
 
-    fn set_format_option(&mut self, key: &str, option: &Property) -> Result<()> {
-        let value = &option.value;
-        match (key, &mut self.csv) {
-            ("recursiveFileLookup", _) => self.recursive = flag(option)?,
-            // The files' columns are always merged, and a quoted line break is always part of its field.
-            ("mergeSchema" | "multiLine", _) => drop(flag(option)?),
-            ("header", Some(csv)) => csv.header = flag(option)?,
-            ("inferSchema", Some(csv)) => csv.infer_schema = flag(option)?,
-            ("ignoreLeadingWhiteSpace", Some(csv)) => csv.trim_start = Some(flag(option)?),
-            ("ignoreTrailingWhiteSpace", Some(csv)) => csv.trim_end = flag(option)?,
-            ("sep" | "delimiter", _) if value.is_empty() || value.contains(['\r', '\n']) => {
+    fn set_format_option(&mut self, key: &str, option: &Property, settings: &Settings) -> Result<()> {
+        let (value, csv) = (&option.value, &mut self.csv);
+        match key {
+            "recursiveFileLookup" => self.recursive = flag(option)?,
+            "ignoreCorruptFiles" => self.ignore_corrupt = flag(option)?,
+            "pathGlobFilter" => self.name_filter = Some(value.clone()),
+            "modifiedAfter" => self.modified.0 = time(option, settings)?,
+            "modifiedBefore" => self.modified.1 = time(option, settings)?,
+            // The files' columns are always merged, since the other way loses some.
+            "mergeSchema" => drop(flag(option)?),
+            "multiLine" => csv.multi_line = flag(option)?,
+            "wholeText" => self.whole_text = flag(option)?,
+            "primitivesAsString" => self.primitives_as_string = flag(option)?,
+            "datetimeRebaseMode" | "int96RebaseMode" if value.eq_ignore_ascii_case("CORRECTED") => {}
+            "datetimeRebaseMode" | "int96RebaseMode" => return Err(invalid(option, "only CORRECTED in mlv")),
+            "lineSep" if self.format == Format::Text && !value.is_empty() => self.line_separator = Some(value.clone()),
+            "lineSep" if ["\n", "\r\n", "\r"].contains(&value.as_str()) => {}
+            "lineSep" => return Err(invalid(option, "a line break, except for TEXT")),
+            "dataAddress" => {
+                self.area =
+                    Area::parse(value).ok_or_else(|| invalid(option, "a sheet, cells such as B2:D9, or Sheet!B2:D9"))?
+            }
+            "headerRows" if ["0", "1"].contains(&value.as_str()) => csv.header = value == "1",
+            "headerRows" => return Err(invalid(option, "0 or 1")),
+            "header" => csv.header = flag(option)?,
+            "inferSchema" => csv.infer_schema = flag(option)?,
+            "ignoreLeadingWhiteSpace" => csv.trim_start = Some(flag(option)?),
+            "ignoreTrailingWhiteSpace" => csv.trim_end = flag(option)?,
+            "sep" | "delimiter" if value.is_empty() || value.contains(['\r', '\n', '\0']) => {
                 return Err(invalid(option, "some text on one line"));
             }
-            ("sep" | "delimiter", Some(csv)) => csv.separator = Some(value.replace("\\t", "\t")),
-            ("quote", Some(csv)) => csv.quote = character(option)?,
-            ("escape", Some(csv)) => csv.escape = character(option)?,
-            ("comment", Some(csv)) => csv.comment = character(option)?,
-            ("nullValue", Some(csv)) => csv.null_value = Some(value.clone()),
-            ("skipRows", Some(csv)) => {
-                csv.skip_rows = Some(value.parse().map_err(|_| invalid(option, "a whole number"))?)
-            }
-            ("encoding" | "charset", Some(csv)) => {
+            "sep" | "delimiter" => csv.separator = Some(value.replace("\\t", "\t")),
+            "quote" => csv.quote = character(option)?,
+            "escape" => csv.escape = character(option)?,
+            "comment" => csv.comment = character(option)?,
+            "nullValue" => csv.null_value = Some(value.clone()),
+            "skipRows" => csv.skip_rows = Some(value.parse().map_err(|_| invalid(option, "a whole number"))?),
+            "encoding" | "charset" => {
                 let encoding = Encoding::for_label_no_replacement(value.as_bytes());
-                csv.encoding = Some(encoding.ok_or_else(|| invalid(option, "a name such as UTF-8 or windows-1252"))?);
+                self.encoding = Some(encoding.ok_or_else(|| invalid(option, "a name such as UTF-8 or windows-1252"))?);
             }
-            ("mode", Some(csv)) => {
-                csv.mode = match value.to_uppercase().as_str() {
+            "mode" => {
+                csv.allows_short_rows = false;
+                self.mode = match value.to_uppercase().as_str() {
                     "FAILFAST" => Mode::FailFast,
                     "PERMISSIVE" => Mode::Permissive,
                     "DROPMALFORMED" => Mode::DropMalformed,
@@ -137,6 +212,13 @@ impl Options {
         }
         Ok(())
     }
+}
+
+fn time(option: &Property, settings: &Settings) -> Result<i64> {
+    let read = ColumnReader::new(Type::Timestamp)
+        .read(&StringViewArray::from(vec![option.value.as_str()]), &TextRules::new(settings))?;
+    let micros = read.as_primitive::<TimestampMicrosecondType>().iter().next().flatten();
+    micros.ok_or_else(|| invalid(option, "a time such as 2026-03-01 08:00:00"))
 }
 
 /// The key as `keys` spells it.

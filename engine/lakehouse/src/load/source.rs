@@ -1,269 +1,177 @@
-//! The files of one load as a single table. Each file's columns are found by name, in any order and letter case.
+//! The files of one load as a single table.
 
-use super::csv::{CsvFile, Leniency};
+use super::columns::{self, Declared};
+use super::contents::Contents;
 use super::files::SourceFile;
-use super::fitting::keeps_values;
+use super::findings::Findings;
 use super::options::Options;
-use super::text_values::{ColumnReader, Inference, unread_rows};
+use super::reader::Reader;
+use super::text::Chunks;
 use crate::catalog::in_parallel;
-use crate::error::{Error, Result, bail};
+use crate::error::{Result, bail};
 use crate::job::Job;
-use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions, StringViewArray, UInt32Array, new_null_array};
 use arrow::datatypes::{Field, Schema, SchemaRef};
 use async_trait::async_trait;
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::logical_expr::{Expr, TableType};
 use datafusion::physical_plan::ExecutionPlan;
-use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use itertools::Itertools;
-use mlv_delta::ParquetFile;
 use mlv_spark::{SourceExec, Type};
-use std::collections::HashMap;
 use std::sync::Arc;
 
-const COMPRESSED: [&str; 6] = ["gz", "zst", "bz2", "zip", "xz", "lz4"];
+/// A text file larger than this is read by every thread.
+const SHARED_BYTES: u64 = 4 << 20;
+/// Small files are fetched this far ahead of the one being read.
+const UNITS_AHEAD: usize = 8;
+
+pub(super) type Files = Arc<[(SourceFile, Contents)]>;
+
+/// What a caller knows of the files before they are opened.
+#[derive(Default)]
+pub(super) struct Expectation {
+    pub declared: Declared,
+    /// The names of a headerless file's columns, in order.
+    pub positional: Vec<String>,
+    /// Types may be taken from the first rows. The caller then tries again without this if anything fails.
+    pub may_guess: bool,
+}
 
 #[derive(Debug, Clone)]
-pub(super) struct FileSource(Arc<Opened>);
-
-#[derive(Debug)]
-struct Opened {
-    files: Vec<(SourceFile, Contents)>,
-    schema: SchemaRef,
-    /// By lower-case name.
-    positions: HashMap<String, usize>,
-    options: Arc<Options>,
-    leniency: Arc<Leniency>,
+pub(super) struct FileSource {
+    pub files: Files,
+    /// The files' own.
+    pub columns: Vec<(String, Type)>,
+    /// Those whose types rest on only some of the rows.
+    pub guessed: Vec<String>,
+    pub is_guess: bool,
+    /// The name of one more column, which says what file a row is from.
+    pub origin: Option<String>,
+    pub options: Arc<Options>,
+    pub findings: Arc<Findings>,
 }
 
-#[derive(Debug)]
-enum Contents {
-    Parquet(ParquetFile),
-    Csv(Box<CsvFile>),
+/// A piece of work for one thread.
+#[derive(Clone)]
+pub(super) struct Unit {
+    pub file: usize,
+    pub part: usize,
+    shared: Option<Chunks>,
 }
 
-/// A column of the files, before its type is settled.
-#[derive(Default)]
-struct Found {
-    name: String,
-    /// What Parquet files say it is.
-    stored: Option<Type>,
-    inference: Inference,
-}
-
-#[derive(Default)]
-struct Columns {
-    found: Vec<Found>,
-    positions: HashMap<String, usize>,
-}
-
-impl Columns {
-    fn entry(&mut self, name: &str) -> &mut Found {
-        let at = *self.positions.entry(name.to_lowercase()).or_insert(self.found.len());
-        if at == self.found.len() {
-            self.found.push(Found { name: name.to_owned(), ..Found::default() });
-        }
-        &mut self.found[at]
-    }
-
-    fn add_stored(&mut self, schema: &Schema) -> Result<()> {
-        if let Some(name) =
-            schema.fields().iter().map(|field| field.name()).duplicates_by(|name| name.to_lowercase()).next()
-        {
-            bail!("COLUMN_ALREADY_EXISTS", "The column `{name}` appears more than once.");
-        }
-        for field in schema.fields() {
-            let name = field.name();
-            let ty = Type::from_arrow(field.data_type());
-            let ty = ty.ok_or_else(|| {
-                Error::unsupported(format_args!("the type of column `{name}`, {}", field.data_type()))
-            })?;
-            let stored = &mut self.entry(name).stored;
-            *stored = Some(match stored.take() {
-                Some(earlier) => wider(&earlier, &ty).ok_or_else(|| {
-                    Error::new(
-                        "CANNOT_MERGE_SCHEMAS",
-                        format!("Column `{name}` is {} here and {} in an earlier file.", ty.sql(), earlier.sql()),
-                    )
-                })?,
-                None => ty,
-            });
-        }
-        Ok(())
+impl Unit {
+    pub fn chunks(&self, files: &Files, options: &Options) -> Result<Option<Chunks>> {
+        let (file, contents) = &files[self.file];
+        self.shared.clone().map_or_else(|| contents.chunks(file, options), |shared| Ok(Some(shared)))
     }
 }
 
-fn wider(a: &Type, b: &Type) -> Option<Type> {
-    let size = |ty: &Type| {
-        (ty.to_arrow().primitive_width(), if let Type::Decimal(precision, _) = ty { *precision } else { 0 })
-    };
-    let (narrow, wide) = if size(a) <= size(b) && *b != Type::Null { (a, b) } else { (b, a) };
-    let is_kin = narrow == wide || *narrow == Type::Null || (narrow.is_numeric() && wide.is_numeric());
-    (is_kin && keeps_values(narrow, wide)).then(|| wide.clone())
+/// Each thread gets a stretch of the small files and parts, in order, and then a share of every large text file.
+pub(super) fn distribute(files: &Files, options: &Options, threads: usize) -> Result<Vec<Vec<Unit>>> {
+    let (mut own, mut shared) = (Vec::new(), Vec::new());
+    let total: u64 = files.iter().map(|(file, _)| file.meta.size).sum();
+    for (at, (file, contents)) in files.iter().enumerate() {
+        let is_large = threads > 1 && file.meta.size > SHARED_BYTES.max(total / threads as u64 / 4);
+        match if is_large { contents.chunks(file, options)? } else { None } {
+            Some(chunks) => shared.push(Unit { file: at, part: 0, shared: Some(chunks) }),
+            None => own.extend((0..contents.parts()).map(|part| Unit { file: at, part, shared: None })),
+        }
+    }
+    let threads = if shared.is_empty() { own.len().clamp(1, threads) } else { threads };
+    Ok((0..threads)
+        .map(|thread| [&own[own.len() * thread / threads..own.len() * (thread + 1) / threads], &shared].concat())
+        .collect())
 }
 
 impl FileSource {
-    /// Text is read straight into the types of `table`, where it has the column. `None` if no file has anything in it.
+    /// `None` if no file has anything in it.
     pub async fn open(
         job: &Job,
         files: Vec<SourceFile>,
         options: Arc<Options>,
-        table: Option<&Arc<mlv_delta::Schema>>,
+        expectation: &Expectation,
     ) -> Result<Option<Self>> {
-        let declared: HashMap<String, Type> = table
-            .iter()
-            .flat_map(|table| table.logical.fields())
-            .filter_map(|field| Some((field.name().to_lowercase(), Type::from_arrow(field.data_type())?)))
-            .collect();
-        let expected = declared.keys().cloned().collect_vec();
-        let opening: Vec<_> = files.into_iter().map(|file| open_file(job, file, &options, &expected)).collect();
-        let files: Vec<_> =
-            in_parallel(opening).await.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
-        let mut columns = Columns::default();
-        for (file, contents) in &files {
-            match contents {
-                Contents::Parquet(parquet) => {
-                    columns.add_stored(parquet.schema()).map_err(|error| error.within(&file.meta.location))?
-                }
-                Contents::Csv(csv) => infer(job, csv, &mut columns, &declared, &options).await?,
+        let expected: Arc<[String]> = expectation.declared.keys().cloned().collect();
+        let open = |file: SourceFile| {
+            let (options, expected, pacer) = (options.clone(), expected.clone(), job.clone());
+            async move {
+                let opening = pacer.clone().spawn(async move {
+                    pacer.pace().await?;
+                    Ok(Contents::open(&file, &options, &expected).await?.map(|contents| (file, contents)))
+                });
+                opening.await
             }
-        }
-        for (name, value) in files.iter().flat_map(|(file, _)| &file.partition) {
-            columns.entry(name).inference.see(&StringViewArray::from(vec![value.as_deref()]), &options.text)?;
-        }
-        let field = |found: Found| {
-            let ty = found.stored.or_else(|| declared.get(&found.name.to_lowercase()).cloned());
-            Field::new(found.name, ty.unwrap_or_else(|| found.inference.conclusion()).to_arrow(), true)
         };
-        let schema = Arc::new(Schema::new(columns.found.into_iter().map(field).collect_vec()));
-        let opened = Opened { files, schema, positions: columns.positions, options, leniency: Arc::default() };
-        Ok((!opened.files.is_empty()).then(|| Self(Arc::new(opened))))
+        let opened = in_parallel(files.into_iter().map(open).collect_vec()).await;
+        let mut files: Vec<_> = opened.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
+        for (file, contents) in files.iter_mut().filter(|_| !expectation.positional.is_empty()) {
+            let (Contents::Csv(csv), names) = (contents, &expectation.positional) else { continue };
+            if csv.names().len() != names.len() {
+                bail!(
+                    "COPY_INTO_COLUMN_ARITY_MISMATCH",
+                    "{} has {} columns, for these {}: {}.",
+                    file.name,
+                    csv.names().len(),
+                    names.len(),
+                    names.join(", ")
+                );
+            }
+            csv.rename(names);
+        }
+        let files: Files = files.into();
+        let (columns, is_guess) =
+            columns::find(job, &files, &options, &expectation.declared, expectation.may_guess).await?;
+        let is_open = |name: &String| is_guess && !expectation.declared.contains_key(&name.to_lowercase());
+        let guessed = columns.iter().map(|(name, _)| name.clone()).filter(is_open).collect();
+        Ok((!files.is_empty() && !columns.is_empty()).then(|| Self {
+            files,
+            columns,
+            guessed,
+            is_guess,
+            origin: None,
+            options,
+            findings: Arc::default(),
+        }))
+    }
+
+    /// A real column of that name wins.
+    pub fn with_origin(self, name: &str) -> Self {
+        let is_taken = self.columns.iter().any(|(column, _)| column.eq_ignore_ascii_case(name));
+        Self { origin: (!is_taken).then(|| name.to_owned()), ..self }
     }
 
     /// What the user should know once the rows are in.
     pub fn notices(&self) -> Vec<String> {
-        let notes = self
-            .0
-            .files
-            .iter()
-            .filter_map(|(_, contents)| if let Contents::Csv(csv) = contents { csv.note() } else { None });
-        notes.take(super::MAX_NAMED_FILES).chain(self.0.leniency.notices()).collect()
-    }
-}
-
-async fn open_file(
-    job: &Job,
-    file: SourceFile,
-    options: &Arc<Options>,
-    expected: &[String],
-) -> Result<Option<(SourceFile, Contents)>> {
-    job.pace().await?;
-    let (store, meta) = (file.store.clone(), &file.meta);
-    let contents = match &options.csv {
-        _ if meta.size == 0 => None,
-        Some(_)
-            if meta.location.extension().is_some_and(|suffix| COMPRESSED.contains(&suffix.to_lowercase().as_str())) =>
-        {
-            return Err(Error::unsupported("compressed CSV").within(&meta.location).with_help("Unpack it first."));
-        }
-        Some(_) if meta.location.extension() == Some("parquet") => {
-            bail!("FAILED_READ_FILE", "{} is not CSV. Load it with FILEFORMAT = PARQUET.", meta.location)
-        }
-        Some(csv) => CsvFile::open(store, meta.clone(), csv, expected).await?.map(|csv| Contents::Csv(csv.into())),
-        None => Some(Contents::Parquet(ParquetFile::open(store, meta.location.clone(), meta.size).await?)),
-    };
-    Ok(contents.map(|contents| (file, contents)))
-}
-
-async fn infer(
-    job: &Job,
-    csv: &CsvFile,
-    columns: &mut Columns,
-    declared: &HashMap<String, Type>,
-    options: &Options,
-) -> Result<()> {
-    csv.names().iter().for_each(|name| _ = columns.entry(name));
-    let is_open = |name: &String| !declared.contains_key(&name.to_lowercase());
-    if !options.csv.as_ref().is_some_and(|csv| csv.infer_schema) || !csv.names().iter().any(is_open) {
-        return Ok(());
-    }
-    let mut batches = csv.texts(Arc::default());
-    while let Some(batch) = batches.try_next().await? {
-        for (name, texts) in csv.names().iter().zip(&batch.columns).filter(|(name, _)| is_open(name)) {
-            columns.entry(name).inference.see(texts, &options.text)?;
-        }
-        job.pace().await?;
-    }
-    Ok(())
-}
-
-impl Opened {
-    fn position(&self, name: &str) -> usize {
-        self.positions[&name.to_lowercase()]
-    }
-
-    fn type_of(&self, name: &str) -> Type {
-        Type::from_arrow(self.schema.field(self.position(name)).data_type()).unwrap_or(Type::String)
-    }
-
-    /// The rows of a CSV file, or of one row group of a Parquet file.
-    fn read(self: Arc<Self>, file: usize, part: usize) -> Result<BoxStream<'static, Result<RecordBatch>>> {
-        let (source, contents) = &self.files[file];
-        let mut constants = Vec::new();
-        for (name, value) in &source.partition {
-            let (texts, ty) = (StringViewArray::from(vec![value.as_deref()]), self.type_of(name));
-            let constant = ColumnReader::new(ty.clone()).read(&texts, &self.options.text)?;
-            if unread_rows(&texts, &constant).next().is_some() {
-                bail!("CAST_INVALID_INPUT", "{}: its folder's `{name}` is not {}.", source.meta.location, ty.sql());
-            }
-            constants.push((self.position(name), constant));
-        }
-        let (names, batches) = match contents {
-            Contents::Csv(csv) => {
-                let types = csv.names().iter().map(|name| self.type_of(name)).collect();
-                (csv.names().to_vec(), csv.values(types, self.options.clone(), self.leniency.clone()))
-            }
-            Contents::Parquet(parquet) => {
-                let names = parquet.schema().fields().iter().map(|field| field.name().clone()).collect_vec();
-                let batches = parquet.read(&(0..names.len()).collect_vec(), part..part + 1);
-                (names, batches.map_ok(|batch| batch.columns().to_vec()).map_err(Error::from).boxed())
-            }
+        let csvs = || {
+            self.files
+                .iter()
+                .filter_map(|(_, contents)| if let Contents::Csv(csv) = contents { Some(csv) } else { None })
         };
-        let (positions, path) =
-            (names.iter().map(|name| self.position(name)).collect_vec(), source.meta.location.clone());
-        let this = self.clone();
-        Ok(batches
-            .map(move |own| this.widen(own?, &positions, &constants).map_err(|error| error.within(&path)))
-            .boxed())
-    }
-
-    /// Gives a file's columns their places among all the files' columns.
-    fn widen(&self, own: Vec<ArrayRef>, positions: &[usize], constants: &[(usize, ArrayRef)]) -> Result<RecordBatch> {
-        let (rows, fields) = (own.first().map_or(0, |column| column.len()), self.schema.fields());
-        let mut columns: Vec<Option<ArrayRef>> = vec![None; fields.len()];
-        for (at, constant) in constants {
-            columns[*at] = Some(arrow::compute::take(constant, &UInt32Array::from_value(0, rows), None)?);
-        }
-        for (at, column) in positions.iter().zip(own) {
-            columns[*at] = Some(mlv_delta::conform(&column, fields[*at].data_type())?);
-        }
-        let filled = columns
-            .into_iter()
-            .zip(fields)
-            .map(|(column, field)| column.unwrap_or_else(|| new_null_array(field.data_type(), rows)));
-        Ok(RecordBatch::try_new_with_options(
-            self.schema.clone(),
-            filled.collect(),
-            &RecordBatchOptions::new().with_row_count(Some(rows)),
-        )?)
+        let differ = self.options.csv.header && !csvs().map(|csv| csv.names()).all_equal();
+        let order = differ.then(|| {
+            "The files' headers differ, so their columns were matched by name. Databricks goes by position.".into()
+        });
+        csvs()
+            .filter_map(|csv| csv.note())
+            .take(super::MAX_NAMED_FILES)
+            .chain(order)
+            .chain(self.findings.notices())
+            .collect()
     }
 }
 
 #[async_trait]
 impl TableProvider for FileSource {
     fn schema(&self) -> SchemaRef {
-        self.0.schema.clone()
+        let origin = self.origin.iter().map(|name| (name.clone(), super::reader::origin_type(name)));
+        Arc::new(Schema::new(
+            self.columns
+                .iter()
+                .cloned()
+                .chain(origin)
+                .map(|(name, ty)| Field::new(name, ty.to_arrow(), true))
+                .collect_vec(),
+        ))
     }
 
     fn table_type(&self) -> TableType {
@@ -277,23 +185,15 @@ impl TableProvider for FileSource {
         _: &[Expr],
         _: Option<usize>,
     ) -> datafusion::error::Result<Arc<dyn ExecutionPlan>> {
-        let part_count = |contents: &Contents| {
-            if let Contents::Parquet(parquet) = contents { parquet.row_groups().len() } else { 1 }
-        };
-        let files = self.0.files.iter().enumerate();
-        let parts = files
-            .flat_map(|(file, (_, contents))| (0..part_count(contents)).map(move |part| (file, part)))
-            .collect_vec();
-        let partitions = parts.len().clamp(1, state.config().target_partitions());
-        let columns = columns.map_or_else(|| (0..self.0.schema.fields().len()).collect(), <[usize]>::to_vec);
-        let (schema, opened) = (Arc::new(self.0.schema.project(&columns)?), self.0.clone());
+        let all = self.schema();
+        let schema = columns.map_or(Ok(all.clone()), |columns| all.project(columns).map(Arc::new))?;
+        let shares = distribute(&self.files, &self.options, state.config().target_partitions())?;
+        let (reader, partitions) = (Arc::new(Reader::new(self.clone(), schema.clone())), shares.len());
         let open = move |partition: usize| {
-            let own = parts[parts.len() * partition / partitions..parts.len() * (partition + 1) / partitions].to_vec();
-            let (opened, columns) = (opened.clone(), columns.clone());
-            let batches =
-                futures::stream::iter(own).map(move |(file, part)| opened.clone().read(file, part)).try_flatten();
-            batches.map(move |batch| Ok(batch?.project(&columns)?)).boxed()
+            let reader = reader.clone();
+            let units = futures::stream::iter(shares[partition].clone()).map(move |unit| reader.clone().start(unit));
+            units.buffered(UNITS_AHEAD).try_flatten().err_into().boxed()
         };
-        Ok(Arc::new(SourceExec::new(format!("Files: {}", self.0.files.len()), schema, partitions, open)))
+        Ok(Arc::new(SourceExec::new(format!("Files: {}", self.files.len()), schema, partitions, open)))
     }
 }

@@ -1,4 +1,4 @@
-//! A Delta snapshot as a DataFusion table, which skips files and row groups that a filter rules out.
+//! A Delta snapshot as a DataFusion table, which skips the files, row groups and pages that a filter rules out.
 
 mod changes;
 mod pruning;
@@ -25,6 +25,8 @@ use mlv_spark::{BatchStream, SourceExec};
 use pruning::Search;
 use std::sync::Arc;
 
+/// In a smaller file, the page index costs about as much as it saves.
+const MIN_PAGED_BYTES: u64 = 256 << 10;
 const FOOTERS_AHEAD: usize = 8;
 /// A row's id is its file's position in the snapshot, above this many bits for its own position in the file.
 const POSITION_BITS: u32 = 38;
@@ -118,11 +120,16 @@ where
 impl Reader {
     async fn open(self, share: Share) -> mlv_delta::Result<FileStream> {
         let table = &self.search.snapshot.table;
-        let file = table.open_file(&share.add).await?;
+        let mut file = table.open_file(&share.add).await?;
         let (own, mut groups) = (share.row_groups(&file), self.search.row_groups(&file));
         groups.retain(|group| own.binary_search(group).is_ok());
-        self.projection
-            .read((table, &share.add, &file), groups, Selection::Live, (share.index as i64) << POSITION_BITS)
-            .await
+        let mut rows = Selection::Live;
+        if self.search.predicate.is_some() && share.add.size > MIN_PAGED_BYTES && !groups.is_empty() {
+            file = file.with_page_index().await;
+            rows = Selection::Except(Arc::new(
+                table.deleted_positions(&share.add).await? | self.search.rows_ruled_out(&file, &groups),
+            ));
+        }
+        self.projection.read((table, &share.add, &file), groups, rows, (share.index as i64) << POSITION_BITS).await
     }
 }

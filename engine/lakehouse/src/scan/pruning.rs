@@ -1,4 +1,4 @@
-//! Rules out files and row groups by their statistics, for scans and for telling whether another writer's files matter.
+//! Rules out files, row groups and pages by their statistics, for scans and for telling whether another writer's files matter.
 
 use arrow::array::{ArrayRef, BooleanArray, UInt64Array};
 use arrow::datatypes::SchemaRef;
@@ -7,8 +7,9 @@ use datafusion::common::pruning::PruningStatistics;
 use datafusion::common::{Column, DFSchema, ScalarValue};
 use datafusion::error::Result;
 use datafusion::logical_expr::Expr;
+use datafusion::physical_expr::utils::collect_columns;
 use datafusion::physical_optimizer::pruning::{PruningPredicate, PruningPredicateBuilder};
-use mlv_delta::{Add, Bounds, FileStats, ParquetFile, Reads, Snapshot};
+use mlv_delta::{Add, Bounds, FileStats, ParquetFile, Positions, Reads, Snapshot};
 use parking_lot::Mutex;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -62,10 +63,29 @@ impl Search {
         self.survivors(file.row_groups().into(), |column| self.snapshot.row_group_bounds(file, column))
     }
 
+    /// The rows of some row groups that lie in pages with no match.
+    pub fn rows_ruled_out(&self, file: &ParquetFile, groups: &[usize]) -> Positions {
+        let mut ruled_out = Positions::new();
+        for column in self.predicate.iter().flat_map(|predicate| collect_columns(predicate.orig_expr())) {
+            for pages in groups.iter().filter_map(|group| self.snapshot.pages(file, column.index(), *group)) {
+                let kept =
+                    self.survivors(pages.rows.clone(), |other| (other == column.index()).then(|| pages.bounds.clone()));
+                let mut start = pages.first_row;
+                for (page, rows) in pages.rows.values().iter().enumerate() {
+                    if kept.binary_search(&page).is_err() {
+                        ruled_out.insert_range(start..start + rows);
+                    }
+                    start += rows;
+                }
+            }
+        }
+        ruled_out
+    }
+
     fn survivors(&self, rows: UInt64Array, bounds: impl Fn(usize) -> Option<Bounds>) -> Vec<usize> {
         let all = 0..rows.len();
         let Some(predicate) = &self.predicate else { return all.collect() };
-        let columns = datafusion::physical_expr::utils::collect_columns(predicate.orig_expr());
+        let columns = collect_columns(predicate.orig_expr());
         let bounds =
             columns.iter().filter_map(|column| Some((column.name().to_owned(), bounds(column.index())?))).collect();
         // Statistics that cannot be compared rule nothing out.

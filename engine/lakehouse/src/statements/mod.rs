@@ -19,7 +19,7 @@ mod tables;
 pub(crate) use insert::assignments;
 pub(crate) use reports::report;
 pub(crate) use retry::retrying;
-pub(crate) use shortcuts::refuse_key;
+pub(crate) use shortcuts::check_storable_path;
 pub(crate) use show::user_properties;
 pub(crate) use tables::{RESERVED_PREFIX, char_lengths, fields_of, set_columns};
 

@@ -4,7 +4,7 @@ use super::{Claim, Outcome};
 use crate::catalog::Shortcut;
 use crate::error::{Error, Result};
 use crate::job::Job;
-use crate::storage::has_key;
+use crate::storage::{Key, has_key};
 use mlv_api::{ObjectKind, Span};
 use mlv_spark::ast::CreateShortcut;
 
@@ -17,13 +17,19 @@ pub(super) async fn create(job: &Job, create: CreateShortcut) -> Result<Outcome>
     let (written, span) = (&create.address.value, create.address.span);
     refuse_key(written, span)?;
     let secret = create.credential.map(|secret| secret.value.to_lowercase());
-    let place = job.lake.locate(written, secret.as_deref()).map_err(|error| error.at(span))?;
+    let place = job.lake.locate(written, secret.as_deref().map(Key::Secret)).map_err(|error| error.at(span))?;
     if place.root.is_none() && place.path.prefix_matches(&"Tables".into()) {
         let error = Error::new("MLV_INVALID_PATH", "That table is in this lake already.");
         return Err(error.with_help("Give it another name with CREATE VIEW.").at(span));
     }
     // A URL stays as it was written, since it is parsed again, and a local path becomes absolute.
-    let address = if written.contains("://") { written.clone() } else { place.name() };
+    let address = if written.contains("://") {
+        written.clone()
+    } else if place.root.is_some() {
+        place.name().replace('%', "%25")
+    } else {
+        place.name()
+    };
     let shortcut = Shortcut { id: uuid::Uuid::new_v4().to_string(), address, secret };
     job.pins.follow(&shortcut).await.map_err(|error| error.at(span))?;
     job.store_record(&name, &Shortcut::path(&name), &shortcut, is_replacing)
@@ -32,7 +38,18 @@ pub(super) async fn create(job: &Job, create: CreateShortcut) -> Result<Outcome>
     Ok(Outcome::done(format!("{} shortcut {name}", if is_replacing { "Replaced" } else { "Created" })))
 }
 
-pub(crate) fn refuse_key(address: &str, span: Span) -> Result<()> {
+/// For a path in a definition, which must mean the same to whoever refreshes it.
+pub(crate) fn check_storable_path(path: &str, span: Span) -> Result<()> {
+    if crate::storage::lake_path(path).is_none() && !path.starts_with(['/', '\\']) && !path.contains(':') {
+        let message = format!("'{path}' depends on the folder that mlv is run from, so a definition cannot hold it.");
+        return Err(Error::new("MLV_INVALID_PATH", message)
+            .with_help("Write it in full, or put it under Files/.")
+            .at(span));
+    }
+    refuse_key(path, span)
+}
+
+fn refuse_key(address: &str, span: Span) -> Result<()> {
     let error = Error::new(
         "MLV_SECRET_IN_DEFINITION",
         "This address has a query string, which may be a key, and mlv never stores one.",

@@ -23,6 +23,12 @@ use std::sync::Arc;
 /// The lake's folders that SQL can name.
 const LAKE_FOLDERS: [&str; 2] = ["Files", "Tables"];
 
+/// What opens a place, other than a key in its address.
+pub(crate) enum Key<'a> {
+    Secret(&'a str),
+    Given(String),
+}
+
 #[derive(Debug, Clone)]
 pub(crate) struct Place {
     pub store: Arc<dyn ObjectStore>,
@@ -81,8 +87,7 @@ fn open_store(host: &Arc<dyn Host>, address: &Address) -> Result<Arc<dyn ObjectS
 }
 
 impl Lake {
-    /// `secret` names one whose key to use.
-    pub fn locate(&self, text: &str, secret: Option<&str>) -> Result<Place> {
+    pub fn locate(&self, text: &str, key: Option<Key>) -> Result<Place> {
         let in_lake = |path| Place { store: self.store.clone(), path, root: None };
         if let Some(path) = lake_path(text) {
             return path.map(in_lake);
@@ -91,8 +96,14 @@ impl Lake {
         if let Some(path) = self.address.as_ref().and_then(|own| address.within(own)) {
             return Ok(in_lake(path));
         }
-        if let Some(name) = secret {
-            address.key = self.key_for(&address, name)?;
+        match key {
+            Some(Key::Secret(name)) => address.key = self.key_for(&address, name)?,
+            // On a web host they would go out in the clear, as part of the URL.
+            Some(Key::Given(key)) if address.is_local() || (address.is_http() && key.contains("aws_")) => {
+                bail!("COPY_INTO_CREDENTIALS_NOT_ALLOWED_ON", "These credentials are not for {address}.")
+            }
+            Some(Key::Given(key)) => address.key = Some(key),
+            None => {}
         }
         let mut stores = self.other_stores.lock();
         let identity = (address.root.clone(), address.key.clone());
@@ -106,7 +117,8 @@ impl Lake {
         if let Some(address) = local.map_or_else(|| Address::parse(text), |_| Ok(None))? {
             return Ok(address);
         }
-        let path = self.host.local_path(local.unwrap_or(text)).map_err(|error| {
+        let decoded = local.map(|path| percent_encoding::percent_decode_str(path).decode_utf8_lossy());
+        let path = self.host.local_path(decoded.as_deref().unwrap_or(text)).map_err(|error| {
             Error::new("MLV_INVALID_PATH", format!("Cannot open '{text}': {error}"))
                 .with_help("A path in the lake is written as 'Files/orders/'.")
         })?;
@@ -144,7 +156,7 @@ impl Lake {
 
 /// For a store that can only be read.
 fn read_only<T>(what: &'static str) -> object_store::Result<T> {
-    Err(object_store::Error::Generic { store: what, source: "it can be read but not written".into() })
+    Err(object_store::Error::Generic { store: what, source: "a zip or a web host can be read but not written".into() })
 }
 
 /// Gives a store the `Display` and `Debug` that `ObjectStore` asks for, which must show no key.

@@ -42,7 +42,11 @@ pub(super) async fn write_to(job: &Job, place: &Place, request: &Publish) -> Res
     site.put(&UNFINISHED.into(), "".into()).await?;
     let mut copier = Copier { job, site: site.clone(), written: HashSet::new() };
     for snapshot in &snapshots {
-        if request.history { copier.with_history(snapshot).await? } else { copier.current_rows(snapshot).await? }
+        if request.history {
+            copier.with_history(snapshot).await?
+        } else {
+            copier.current_rows(snapshot, request.files).await?
+        }
     }
     let extras = [(FILES, request.files), ("_mlv/dropped", request.dropped_rows), ("_mlv/runs", request.history)];
     let always = ["_mlv/schemas", "_mlv/views", "_mlv/shortcuts"].map(|folder| (folder, true));
@@ -115,7 +119,8 @@ impl Copier<'_> {
         self.copy(files.filter(|file| !is_later(file)).collect()).await
     }
 
-    async fn current_rows(&mut self, snapshot: &Snapshot) -> Result<()> {
+    /// The record of loaded files names them, so it goes only where they go.
+    async fn current_rows(&mut self, snapshot: &Snapshot, has_files: bool) -> Result<()> {
         let (from, now) = (&snapshot.table, self.job.lake.now_ms());
         let to = Table { store: self.site.clone(), root: from.root.clone(), address: None };
         let (plain, mixed): (Vec<&Arc<Add>>, Vec<_>) =
@@ -137,7 +142,7 @@ impl Copier<'_> {
             self.written.insert(to.data_path(&file.path)?);
         }
         let files = plain.into_iter().map(|file| Add::clone(file)).chain(writer.files().to_vec()).collect();
-        self.written.extend(snapshot.transplant(to, files, now).await?);
+        self.written.extend(snapshot.transplant(to, files, has_files, now).await?);
         Ok(())
     }
 

@@ -3,6 +3,7 @@
 use super::constraints::Checker;
 use super::definition::{Definition, LakeView, State};
 use super::dropped;
+use super::ingest::Intake;
 use crate::error::{Error, Result, bail};
 use crate::job::Job;
 use crate::planning::{Sources, Version};
@@ -22,16 +23,31 @@ pub(super) struct Recipe {
     pub sources: BTreeMap<String, Version>,
     /// The same sources may give other rows next time.
     pub is_volatile: bool,
+    pub intake: Option<Intake>,
     /// The text that the plan's places point into, when that is not the user's script.
     stored_text: Option<String>,
 }
 
 impl Recipe {
-    pub async fn new(job: &Job, definition: Definition, query: &ParsedQuery, checks: Vec<Expr>) -> Result<Self> {
+    pub async fn new(
+        job: &Job,
+        definition: Definition,
+        query: &ParsedQuery,
+        checks: Vec<Expr>,
+        mut intake: Option<Intake>,
+    ) -> Result<Self> {
         let context = definition.query.context()?;
-        let sources = Sources::fetch(job, &query.tables, &context).await;
+        let mut sources = Sources::fetch(job, &query.tables, &context).await;
+        if let Some(Intake { folder, appends_to, is_fixed, name, version, .. }) = &mut intake {
+            let types = appends_to.as_ref().and_then(|view| view.base.as_deref()).filter(|_| query.text == "SELECT *");
+            folder.open(job, types, *is_fixed).await?;
+            sources.versions.insert(name.to_string(), version.clone());
+        }
         let mut resolver = sources.resolver(job, &context);
-        let mut plan = resolver.plan(&query.query)?;
+        let mut plan = match &mut intake {
+            Some(intake) => intake.plan(job, &mut resolver, query)?,
+            None => resolver.plan(&query.query)?,
+        };
         let columns = plan.columns();
         if !checks.is_empty() {
             let spans: Vec<_> = checks.iter().map(|check| check.span).collect();
@@ -45,10 +61,19 @@ impl Recipe {
             }
         }
         let is_volatile = plan.is_volatile || sources.has_unversioned;
-        Ok(Self { definition, plan, columns, context, sources: sources.versions, is_volatile, stored_text: None })
+        Ok(Self {
+            definition,
+            plan,
+            columns,
+            context,
+            sources: sources.versions,
+            is_volatile,
+            intake,
+            stored_text: None,
+        })
     }
 
-    pub async fn stored(job: &Job, view: &LakeView) -> Result<Self> {
+    pub async fn stored(job: &Job, view: &LakeView, intake: Option<Intake>) -> Result<Self> {
         // Each check is parsed where it would stand after the query, so that one text explains every place.
         let mut text = view.definition.query.text.clone();
         let mut checks = Vec::new();
@@ -59,7 +84,7 @@ impl Recipe {
         }
         let plan = async {
             let checks = checks.into_iter().collect::<Result<_, _>>()?;
-            Self::new(job, view.definition.clone(), &view.definition.query.parse()?, checks).await
+            Self::new(job, view.definition.clone(), &view.definition.query.parse()?, checks, intake).await
         };
         match plan.await {
             Ok(recipe) => Ok(Self { stored_text: Some(text), ..recipe }),
@@ -79,7 +104,7 @@ impl Recipe {
         }
         let change = |(name, now): (&String, &Version)| match view.state.sources.get(name) {
             Some(then) if then == now => None,
-            Some(then) if then.id == now.id => Some(format!("{name} changed")),
+            Some(then) if then.id == now.id || self.intake.is_some() => Some(format!("{name} changed")),
             _ => Some(format!("{name} was replaced")),
         };
         let changes: Vec<String> = self.sources.iter().filter_map(change).collect();
@@ -100,7 +125,13 @@ impl Recipe {
         operation: &'static str,
         report: &mut ViewRun,
     ) -> Result<()> {
-        report.policy = Some(Policy::FullRefresh);
+        let appends = self.intake.as_ref().is_some_and(|intake| intake.appends_to.is_some());
+        report.policy = Some(if appends { Policy::IncrementalRefresh } else { Policy::FullRefresh });
+        let before = target.base.as_ref().and_then(|base| LakeView::of(&target.name, base).ok().flatten());
+        let recorded = self.intake.as_ref().filter(|intake| intake.keeps_records);
+        if recorded.is_some() && !appends {
+            crate::load::forget_loaded_files(&mut target.metadata);
+        }
         let checker = Arc::new(self.checker());
         let gate = (!checker.constraints.is_empty()).then(|| -> Gate {
             let checker = checker.clone();
@@ -112,7 +143,7 @@ impl Recipe {
             Some(rows) => dropped::store(&job.lake, &target.metadata, &checker.constraints, rows).await.map(Some),
             None => Ok(None),
         };
-        let state = match kept {
+        let mut state = match kept {
             Ok(dropped) => State {
                 version: target.base.as_ref().map_or(0, |base| base.version + 1),
                 sources: self.sources.clone(),
@@ -126,24 +157,37 @@ impl Recipe {
                 return Err(error);
             }
         };
+        (report.rows_dropped, report.violations) = (state.rows_dropped, state.violations.clone());
+        let own_dropped = state.dropped.clone();
+        if let Some(LakeView { state: earlier, .. }) = before.as_ref().filter(|_| appends) {
+            state.rows_dropped += earlier.rows_dropped;
+            state
+                .violations
+                .iter_mut()
+                .zip(&earlier.violations)
+                .for_each(|(count, earlier)| count.rows += earlier.rows);
+            state.dropped = state.dropped.or(earlier.dropped.clone());
+        }
         self.definition.store(&state, &mut target.metadata)?;
         let mut transaction = target.transaction(job, operation);
-        transaction.remove_all_rows();
+        transaction.app_versions = recorded.map(|intake| intake.folder.records(&target.metadata)).unwrap_or_default();
+        if !appends {
+            transaction.remove_all_rows();
+        }
+        let rows_removed = transaction.removes.iter().filter_map(|file| file.live_rows()).sum();
         let rows_added = written.rows();
         let committed = target.commit(job, transaction, Some(written)).await;
-        let before = target.base.as_ref().and_then(|base| LakeView::of(&target.name, base).ok().flatten());
         let obsolete = match &committed {
-            Ok(_) => before.and_then(|view| view.state.dropped),
-            Err(error) => state.dropped.filter(|_| !error.is("STORAGE_ERROR")),
+            Ok(_) => before.and_then(|view| view.state.dropped).filter(|old| Some(old) != state.dropped.as_ref()),
+            Err(error) => own_dropped.filter(|_| !error.is("STORAGE_ERROR")),
         };
         if let Some(name) = obsolete {
             // Left behind, they only take space.
             dropped::remove(&job.lake, &target.metadata.id, Some(&name)).await.ok();
         }
         committed?;
-        report.rows_removed = target.base.and_then(|base| base.row_count()).unwrap_or(0);
-        (report.rows_added, report.rows_dropped, report.violations) =
-            (rows_added, state.rows_dropped, state.violations);
+        (report.rows_added, report.rows_removed) = (rows_added, rows_removed);
+        self.intake.iter().flat_map(|intake| intake.folder.notices()).for_each(|notice| job.notice(notice));
         Ok(())
     }
 }

@@ -4,6 +4,7 @@ use super::build::Recipe;
 use super::check_acyclic;
 use super::definition::{Constraint, Definition};
 use super::history::Recorder;
+use super::ingest::Intake;
 use crate::catalog::StoredQuery;
 use crate::error::{Result, bail};
 use crate::job::Job;
@@ -22,7 +23,10 @@ pub(crate) async fn create(job: &Job, create: CreateLakeView) -> Result<Outcome>
     let definition = definition(job, &create)?;
     check_acyclic(job, &name, &definition.query).await.map_err(|error| error.at(create.name.span))?;
     let checks = create.constraints.iter().map(|constraint| constraint.check.clone()).collect();
-    let recipe = Recipe::new(job, definition, &create.query, checks).await?;
+    let properties =
+        create.options.properties.iter().map(|property| (property.key.value.clone(), property.value.clone())).collect();
+    let intake = Intake::list(job, &definition, &properties).await?;
+    let recipe = Recipe::new(job, definition, &create.query, checks, intake).await?;
     let fields = fields_of(&recipe.columns).map_err(|error| error.at(create.query.query.span))?;
     let target = Target::define(job, name.clone(), replaced, fields, &create.options).await?;
     if target.metadata.is_on("delta.appendOnly") {
@@ -66,10 +70,20 @@ fn definition(job: &Job, create: &CreateLakeView) -> Result<Definition> {
     if let Some(name) = names.duplicates_by(|name| name.value.to_lowercase()).next() {
         bail!(name.span => "DELTA_CONSTRAINT_ALREADY_EXISTS", "Two constraints are called `{}`.", name.value);
     }
+    for option in create.files.iter().flatten().filter(|option| option.key.value.eq_ignore_ascii_case("path")) {
+        crate::statements::check_storable_path(&option.value, option.key.span)?;
+    }
+    if create.files.is_some() && !create.query.tables.is_empty() {
+        bail!(create.query.query.span => "PARSE_SYNTAX_ERROR", "A view that ingests files has no FROM, and reads no table.");
+    }
+    let files = create
+        .files
+        .as_ref()
+        .map(|options| options.iter().map(|option| (option.key.value.to_lowercase(), option.value.clone())).collect());
     let constraints = create.constraints.iter().map(|it| Constraint {
         name: it.name.value.clone(),
         check: it.text.clone(),
         drops: it.drops,
     });
-    Ok(Definition { query: StoredQuery::new(&create.query, &job.context), constraints: constraints.collect() })
+    Ok(Definition { query: StoredQuery::new(&create.query, &job.context), constraints: constraints.collect(), files })
 }

@@ -20,6 +20,9 @@ const STATE: &str = "mlv.view.state";
 pub(crate) struct Definition {
     pub query: StoredQuery,
     pub constraints: Vec<Constraint>,
+    /// The `OPTIONS` of a view that ingests files, with their keys in lower case.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub files: Option<BTreeMap<String, String>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -93,7 +96,7 @@ impl LakeView {
 
     /// SQL that makes this view again.
     pub fn create_statement(&self) -> String {
-        let Definition { query, constraints } = &self.definition;
+        let Definition { query, constraints, files } = &self.definition;
         let constraint = |Constraint { name, check, drops }: &Constraint| {
             format!(
                 "\n  CONSTRAINT {} CHECK ({check}) ON MISMATCH {}",
@@ -106,6 +109,8 @@ impl LakeView {
         } else {
             format!(" ({}\n)", constraints.iter().map(constraint).join(","))
         };
+        let using =
+            files.as_ref().map(|files| format!("\nUSING OneLake_Files OPTIONS ({})", pairs(files))).unwrap_or_default();
         let metadata = &self.snapshot.metadata;
         let options = option_clauses(
             &metadata.partition_columns,
@@ -113,7 +118,7 @@ impl LakeView {
             &user_properties(&self.snapshot),
         );
         format!(
-            "{}CREATE OR REPLACE MATERIALIZED LAKE VIEW {}{constraints}{options}\nAS {}",
+            "{}CREATE OR REPLACE MATERIALIZED LAKE VIEW {}{constraints}{using}{options}\nAS {}",
             query.preamble(),
             self.name,
             query.text
@@ -147,8 +152,11 @@ pub(crate) fn option_clauses(
         clauses += &format!("\nCOMMENT {}", quote_string(comment));
     }
     if !properties.is_empty() {
-        let pair = |(key, value): (&String, &String)| format!("{} = {}", quote_string(key), quote_string(value));
-        clauses += &format!("\nTBLPROPERTIES ({})", properties.iter().map(pair).join(", "));
+        clauses += &format!("\nTBLPROPERTIES ({})", pairs(properties));
     }
     clauses
+}
+
+fn pairs(pairs: &BTreeMap<String, String>) -> String {
+    pairs.iter().map(|(key, value)| format!("{} = {}", quote_string(key), quote_string(value))).join(", ")
 }

@@ -56,6 +56,7 @@ impl Graph {
     pub async fn add(&mut self, job: &Job, view: LakeView) {
         let (mut pending, mut seen, mut sources) =
             (mentions(job, &view.definition.query), BTreeSet::new(), BTreeMap::new());
+        pending.extend(view.definition.folder_name(job));
         while let Some(name) = pending.pop() {
             if !seen.insert(name.clone()) {
                 continue;

@@ -1,7 +1,8 @@
 //! The graph as people see it: with row counts, staleness, problems and each view's last run.
 
 use super::build::Recipe;
-use super::{Graph, history};
+use super::ingest::Intake;
+use super::{Graph, LakeView, history};
 use crate::catalog::TableName;
 use crate::error::Result;
 use crate::job::Job;
@@ -44,9 +45,8 @@ pub(crate) async fn lineage(job: &Job) -> Result<Lineage> {
     let mut stale_views = HashSet::new();
     for name in graph.order() {
         let (node, text) = (&graph.views[name], name.to_string());
-        let recipe = Recipe::stored(job, &node.view).await;
-        let stale = recipe.as_ref().is_ok_and(|recipe| recipe.reason_to_refresh(&node.view).is_some())
-            || graph.parents(name).any(|parent| stale_views.contains(parent));
+        let verdict = is_stale(job, &node.view).await;
+        let stale = matches!(verdict, Ok(true)) || graph.parents(name).any(|parent| stale_views.contains(parent));
         stale_views.extend(stale.then_some(name));
         nodes.push(LineageNode {
             kind: ObjectKind::MaterializedLakeView,
@@ -54,10 +54,18 @@ pub(crate) async fn lineage(job: &Job) -> Result<Lineage> {
             rows: node.view.snapshot.row_count(),
             rows_dropped: node.view.state.rows_dropped,
             stale,
-            problem: recipe.err().map(|error| error.0.message),
+            problem: verdict.err().map(|error| error.0.message),
             last_run: runs.iter().flat_map(|run| &run.views).find(|view| view.view == text).cloned(),
             name: text,
         });
     }
     Ok(Lineage { nodes })
+}
+
+/// A folder's listing is enough to tell, so its files are not opened.
+async fn is_stale(job: &Job, view: &LakeView) -> Result<bool> {
+    match Intake::list(job, &view.definition, &view.snapshot.metadata.configuration).await? {
+        Some(mut intake) => Ok(intake.has_news_for(view)),
+        None => Ok(Recipe::stored(job, view, None).await?.reason_to_refresh(view).is_some()),
+    }
 }

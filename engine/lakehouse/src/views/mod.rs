@@ -7,6 +7,7 @@ mod definition;
 pub(crate) mod dropped;
 mod graph;
 pub(crate) mod history;
+mod ingest;
 mod lineage;
 mod run;
 mod validate;

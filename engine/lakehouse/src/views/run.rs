@@ -2,6 +2,7 @@
 
 use super::build::Recipe;
 use super::history::Recorder;
+use super::ingest::Intake;
 use super::{Graph, LakeView};
 use crate::catalog::TableName;
 use crate::error::{Error, Result, bail};
@@ -120,7 +121,14 @@ async fn bring_up_to_date(job: &Job, pinned: &LakeView, full: bool, report: &mut
         bail!("MLV_SELECTED_NOT_FOUND", "It was dropped or renamed during the run.");
     };
     job.pins.advance(name, &view.snapshot);
-    let recipe = Recipe::stored(job, &view).await?;
+    let mut intake = Intake::list(job, &view.definition, &view.snapshot.metadata.configuration).await?;
+    let is_current = intake.as_mut().is_some_and(|intake| !full && !intake.has_news_for(&view));
+    intake.iter().flat_map(|intake| &intake.folder.skipped).for_each(|notice| job.notice(notice));
+    if is_current {
+        (report.policy, report.reason) = (Some(Policy::NoRefresh), "No new files".into());
+        return Ok(());
+    }
+    let recipe = Recipe::stored(job, &view, intake).await?;
     let is_ahead = view.snapshot.version > pinned.snapshot.version
         && recipe.sources.iter().any(|(source, ours)| {
             view.state.sources.get(source).is_some_and(|theirs| theirs.id == ours.id && theirs.version > ours.version)
@@ -133,8 +141,18 @@ async fn bring_up_to_date(job: &Job, pinned: &LakeView, full: bool, report: &mut
     };
     report.reason = reason;
     let mut target = Target::existing(name.clone(), view.snapshot.clone());
+    if let Some(appended) = recipe.intake.as_ref().and_then(|intake| intake.appends_to.as_ref()) {
+        target.metadata = appended.metadata.clone();
+        return recipe.fill(job, target, OPERATION, report).await;
+    }
     let stored = view.snapshot.schema.logical.fields().iter().map(|field| (field.name(), field.data_type().clone()));
     if !stored.eq(recipe.columns.iter().map(|column| (&column.name, column.ty.to_arrow()))) {
+        if recipe.intake.as_ref().is_some_and(|intake| intake.is_fixed) {
+            bail!(
+                "MLV_SCHEMA_MISMATCH",
+                "The files' columns or types are no longer the view's, and its schema_mode is FIXED."
+            );
+        }
         set_columns(job, &mut target.metadata, fields_of(&recipe.columns)?)?;
         job.notice(format!(
             "The columns of {name} changed with its sources. Fabric may fail such a refresh with MLV_SCHEMA_MISMATCH."

@@ -13,7 +13,12 @@ use std::sync::Arc;
 
 pub(crate) async fn validate(job: &Job, written: Name) -> Result<Outcome> {
     let view = LakeView::require(job, &job.qualify(&written)?).await.map_err(|error| error.at(written.span))?;
-    let recipe = Recipe::stored(job, &view).await?;
+    let recipe = Recipe::stored(
+        job,
+        &view,
+        super::ingest::Intake::list(job, &view.definition, &view.snapshot.metadata.configuration).await?,
+    )
+    .await?;
     let checker = Arc::new(recipe.checker());
     let count = |mut stream: datafusion::execution::SendableRecordBatchStream| {
         let checker = checker.clone();

@@ -42,6 +42,7 @@ struct Filling {
     job: Job,
     label: String,
     gate: Option<Gate>,
+    schema: Arc<mlv_delta::Schema>,
     checks: Checks,
     rows: AtomicU64,
     /// The first, which also stops the other threads.
@@ -87,14 +88,18 @@ impl Target {
 
     /// Adds the plan's rows to what the writers hold. After a failure, their files are deleted.
     pub async fn pour(&self, job: &Job, written: Written, plan: &Plan, gate: Option<Gate>) -> Result<Written> {
-        let (checks, streams) = match async { Ok((Checks::of(job, &self.metadata)?, job.streams(plan).await?)) }.await {
-            Ok(ready) => ready,
-            Err(error) => return written.unless(Err(error)).await,
-        };
+        let (schema, checks, streams) =
+            match async { Ok((self.metadata.schema()?, Checks::of(job, &self.metadata)?, job.streams(plan).await?)) }
+                .await
+            {
+                Ok(ready) => ready,
+                Err(error) => return written.unless(Err(error)).await,
+            };
         let filling = Arc::new(Filling {
             job: job.clone(),
             label: self.name.to_string(),
             gate,
+            schema,
             checks,
             rows: 0.into(),
             failure: Mutex::default(),
@@ -178,6 +183,7 @@ impl Filling {
             if let Some(gate) = &self.gate {
                 batch = gate(batch)?;
             }
+            batch = self.schema.as_stored(batch)?;
             self.checks.verify(&batch)?;
             written.write(&batch).await?;
             let before = self.rows.fetch_add(batch.num_rows() as u64, Ordering::Relaxed);

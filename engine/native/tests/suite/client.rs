@@ -2,6 +2,7 @@
 
 use mlv_api::{Diagnostic, Event, Request, Response, Row, Script, ScriptOutcome};
 use mlv_engine::{Engine, World};
+use object_store::memory::InMemory;
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
@@ -64,25 +65,34 @@ pub fn script(text: &str) -> Request {
 
 pub struct Native {
     folder: Arc<TempDir>,
+    /// Takes the place of the folder, for tests that make thousands of lakes.
+    pub memory: Option<Arc<InMemory>>,
     pub engine: Arc<Engine>,
 }
 
 impl Native {
     pub fn new() -> Self {
-        Self::in_folder(Arc::new(TempDir::new().unwrap()), |_| {})
+        Self::in_folder(Arc::new(TempDir::new().unwrap()), None, |_| {})
     }
 
-    fn in_folder(folder: Arc<TempDir>, adjust: impl FnOnce(&mut World)) -> Self {
+    pub fn in_memory(store: InMemory) -> Self {
+        Self::in_folder(Arc::new(TempDir::new().unwrap()), Some(Arc::new(store)), |_| {})
+    }
+
+    fn in_folder(folder: Arc<TempDir>, memory: Option<Arc<InMemory>>, adjust: impl FnOnce(&mut World)) -> Self {
         let mut world = mlv::lake::in_folder(&folder.path().join("lake")).unwrap();
         // More than most test machines have, so that work is always split.
         world.threads = 3;
+        if let Some(store) = &memory {
+            world.store = store.clone();
+        }
         adjust(&mut world);
-        Self { engine: Arc::new(RUNTIME.block_on(Engine::open(world)).unwrap()), folder }
+        Self { engine: Arc::new(RUNTIME.block_on(Engine::open(world)).unwrap()), folder, memory }
     }
 
     /// Another session on the same lake.
     pub fn sibling(&self, adjust: impl FnOnce(&mut World)) -> Self {
-        Self::in_folder(self.folder.clone(), adjust)
+        Self::in_folder(self.folder.clone(), self.memory.clone(), adjust)
     }
 
     pub fn lake(&self) -> PathBuf {

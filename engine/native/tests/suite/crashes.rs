@@ -17,21 +17,14 @@ const SETUP: &str = "
     CREATE VIEW p AS SELECT 1 AS id";
 
 fn prepared() -> Native {
-    let mut client = Native::new();
+    let mut client = Native::in_memory(Default::default());
     client.rows(SETUP);
     client.put("Files/in/1.csv", b"id,part\n7,z\n");
     client
 }
 
 fn copy_of(original: &Native) -> Native {
-    let mut copy = Native::new();
-    for file in crate::files_under(&original.lake()) {
-        let place = copy.lake().join(file.strip_prefix(original.lake()).unwrap());
-        std::fs::create_dir_all(place.parent().unwrap()).unwrap();
-        std::fs::copy(file, place).unwrap();
-    }
-    copy.reopen();
-    copy
+    Native::in_memory(original.memory.as_ref().unwrap().fork())
 }
 
 /// Everything that can be read from the lake, by a new session.

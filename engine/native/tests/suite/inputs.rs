@@ -18,7 +18,6 @@ fn a_file_loads_right_or_names_the_cause(client: &mut dyn Client) {
         client.put_folder(&case.join("Files"));
         let outcome = client.run(&sql);
         let is_right = match &outcome.error {
-            Some(error) if needs_another_reader(case, &sql) => error.class == "MLV_UNSUPPORTED",
             Some(error) => {
                 let (text, mentions) = (error.to_string().to_lowercase(), expected["error_mentions"].as_array());
                 let is_empty = client.run("SELECT * FROM t").result_sets().all(|result| result.rows.is_empty());
@@ -48,11 +47,4 @@ fn a_date_far_down_a_file_settles_the_order_of_those_above() {
         "CREATE TABLE t (day DATE); COPY INTO t FROM 'Files/a.csv' FILEFORMAT = CSV FORMAT_OPTIONS (header = true)",
     );
     assert_eq!(client.value("SELECT min(day) FROM t"), "2026-03-04");
-}
-
-/// mlv reads plain CSV and Parquet, and must refuse the rest by name.
-fn needs_another_reader(case: &std::path::Path, sql: &str) -> bool {
-    let is_compressed =
-        crate::files_under(case).iter().any(|file| file.extension().is_some_and(|extension| extension == "gz"));
-    is_compressed || !(sql.contains("FILEFORMAT = CSV") || sql.contains("FILEFORMAT = PARQUET"))
 }

@@ -9,6 +9,7 @@ mod conformance;
 mod crashes;
 mod faulty_store;
 mod fixtures;
+mod formats;
 mod function_list;
 mod generated_sql;
 mod inputs;

@@ -208,6 +208,8 @@ pub struct CreateLakeView {
     pub name: Name,
     pub if_exists: IfExists,
     pub constraints: Vec<Constraint>,
+    /// The `OPTIONS` of `USING OneLake_Files`.
+    pub files: Option<Vec<Property>>,
     pub options: TableOptions,
     pub query: ParsedQuery,
 }
@@ -238,13 +240,40 @@ pub struct Insert {
 #[derive(Debug, Clone, PartialEq)]
 pub struct CopyInto {
     pub table: Name,
+    /// The columns that the files' fill in order. `BY POSITION` lists none, and means all.
+    pub positions: Option<Vec<Ident>>,
     pub select: Option<Vec<SelectItem>>,
-    pub source: Ident,
+    pub source: FileSelection,
+    /// How many rows `VALIDATE` checks.
+    pub validate: Option<usize>,
+    pub copy_options: Vec<Property>,
+}
+
+/// Which files to read, and how.
+#[derive(Debug, Clone, PartialEq)]
+pub struct FileSelection {
+    pub path: Ident,
+    pub credential: Option<Credential>,
     pub format: Ident,
     pub files: Vec<Ident>,
     pub pattern: Option<Ident>,
-    pub format_options: Vec<Property>,
-    pub copy_options: Vec<Property>,
+    pub options: Vec<Property>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Credential {
+    Named(String),
+    Given(Vec<Property>),
+}
+
+impl FileSelection {
+    /// For one that stands at no place in a script.
+    pub fn new<'a>(path: &str, format: &str, options: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
+        let word = |value: &str| Ident { value: value.to_owned(), span: Span::default() };
+        let options =
+            options.into_iter().map(|(key, value)| Property { key: word(key), value: value.to_owned() }).collect();
+        Self { path: word(path), credential: None, format: word(format), files: Vec::new(), pattern: None, options }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -108,19 +108,24 @@ impl Parser<'_> {
     }
 
     fn create_lake_view(&mut self, name: Name, if_exists: IfExists) -> Result<CreateLakeView> {
-        let (mut constraints, mut options) = (Vec::new(), TableOptions::default());
+        let (mut constraints, mut files, mut options) = (Vec::new(), None, TableOptions::default());
         loop {
-            if self.at("( REFRESH_HINT") || self.at("USING") {
-                let what = if self.at("USING") { "views that ingest files (USING)" } else { "REFRESH_HINT" };
-                return Err(Error::unsupported(what).at(self.span().to(self.token(1).span)));
+            if self.at("( REFRESH_HINT") {
+                return Err(Error::unsupported("REFRESH_HINT").at(self.span().to(self.token(1).span)));
+            } else if files.is_none() && self.eat("USING") {
+                self.expect("OneLake_Files OPTIONS")?;
+                files = Some(self.properties()?);
             } else if self.at("(") && !self.starts_query(0) {
                 constraints.extend(self.bracketed_list(Self::constraint)?);
             } else if !self.table_option(&mut options, &mut Vec::new())? {
                 break;
             }
         }
-        self.expect("AS")?;
-        Ok(CreateLakeView { name, if_exists, constraints, options, query: self.parsed_query()? })
+        let query = match files {
+            Some(_) if !self.at("AS") => super::parse_query("SELECT *")?,
+            _ => self.expect("AS").and_then(|()| self.parsed_query())?,
+        };
+        Ok(CreateLakeView { name, if_exists, constraints, files, options, query })
     }
 
     fn constraint(&mut self) -> Result<Constraint> {

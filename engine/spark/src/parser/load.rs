@@ -1,7 +1,9 @@
 //! `INSERT` and `COPY INTO`.
 
 use super::Parser;
-use crate::ast::{CopyInto, Insert, Query, QueryBody, Statement};
+use super::lexer::Kind;
+use crate::ast::{CopyInto, Credential, FileSelection, Insert, Property, Query, QueryBody, Statement};
+use crate::error::bail;
 use crate::{Error, Result};
 
 impl Parser<'_> {
@@ -40,30 +42,44 @@ impl Parser<'_> {
         self.in_copy_into = true;
         self.expect("INTO")?;
         let table = self.object_name()?;
-        self.refuse_in_copy(&[("BY POSITION", "BY POSITION"), ("(", "a column list")])?;
+        let positions = if self.eat("BY POSITION") {
+            Some(Vec::new())
+        } else {
+            Some(self.optional_columns()?).filter(|listed| !listed.is_empty())
+        };
         self.expect("FROM")?;
         let select = self.after("( SELECT", |parser| parser.list(Self::select_item))?;
         if select.is_some() {
             self.expect("FROM")?;
         }
-        let source = self.string_with_span()?;
-        self.refuse_in_copy(&[("WITH", "credentials")])?;
+        let (path, credential) = (self.string_with_span()?, self.after("WITH", Self::credential)?);
         if select.is_some() {
             self.expect(")")?;
         }
+        if !self.tables.is_empty() {
+            bail!(path.span => "COPY_INTO_UNSUPPORTED_FEATURE", "The SELECT of a COPY INTO reads only its files.");
+        }
         self.expect("FILEFORMAT =")?;
-        let format = self.property_key()?;
-        let (files, format_options, copy_options) = (Vec::new(), Vec::new(), Vec::new());
-        let mut copy = CopyInto { table, select, source, format, files, pattern: None, format_options, copy_options };
+        let source = FileSelection {
+            path,
+            credential,
+            format: self.property_key()?,
+            files: Vec::new(),
+            pattern: None,
+            options: Vec::new(),
+        };
+        let mut copy = CopyInto { table, positions, select, source, validate: None, copy_options: Vec::new() };
         loop {
-            let unfiltered = copy.files.is_empty() && copy.pattern.is_none();
-            self.refuse_in_copy(&[("VALIDATE", "VALIDATE")])?;
-            if unfiltered && self.eat("FILES =") {
-                copy.files = self.bracketed_list(Self::string_with_span)?;
+            let source = &mut copy.source;
+            let unfiltered = source.files.is_empty() && source.pattern.is_none();
+            if copy.validate.is_none() && self.eat("VALIDATE") {
+                copy.validate = Some(self.rows_to_validate()?);
+            } else if unfiltered && self.eat("FILES =") {
+                source.files = self.bracketed_list(Self::string_with_span)?;
             } else if unfiltered && self.eat("PATTERN =") {
-                copy.pattern = Some(self.string_with_span()?);
+                source.pattern = Some(self.string_with_span()?);
             } else if self.eat("FORMAT_OPTIONS") {
-                copy.format_options.extend(self.properties()?);
+                source.options.extend(self.properties()?);
             } else if self.eat("COPY_OPTIONS") {
                 copy.copy_options.extend(self.properties()?);
             } else {
@@ -72,8 +88,36 @@ impl Parser<'_> {
         }
     }
 
-    fn refuse_in_copy(&self, clauses: &[(&str, &str)]) -> Result<()> {
-        let found = clauses.iter().find(|(phrase, _)| self.at(phrase));
-        found.map_or(Ok(()), |(_, what)| Err(Error::unsupported(format_args!("{what} in COPY INTO")).at(self.span())))
+    fn rows_to_validate(&mut self) -> Result<usize> {
+        if self.eat("ALL") || !(self.kind(0) == Kind::Number || self.at("-")) {
+            return Ok(usize::MAX);
+        }
+        let Ok(rows @ 1..) = self.peek(0).parse::<u32>() else {
+            bail!(self.span() => "COPY_INTO_SYNTAX_ERROR.VALIDATE_INVALID_ROWS", "VALIDATE takes ALL, or a number of ROWS from 1.");
+        };
+        self.advance();
+        self.expect("ROWS").map(|()| rows as usize)
+    }
+
+    /// An error here quotes nothing, since any word of it may be a key.
+    fn credential(&mut self) -> Result<Credential> {
+        let start = self.span();
+        let parsed = self.expect("( CREDENTIAL").and_then(|()| match self.at("(") {
+            true => self
+                .bracketed_list(|parser| {
+                    let key = parser.property_key()?;
+                    parser.expect("=").and_then(|()| parser.string()).map(|value| Property { key, value })
+                })
+                .map(Credential::Given),
+            false => self.identifier().map(|name| Credential::Named(name.value)),
+        });
+        if self.at("ENCRYPTION") {
+            return Err(Error::unsupported("ENCRYPTION in COPY INTO").at(self.span()));
+        }
+        let message =
+            "Write WITH (CREDENTIAL name), or WITH (CREDENTIAL (AWS_ACCESS_KEY = '...', AWS_SECRET_KEY = '...')).";
+        parsed
+            .and_then(|credential| self.expect(")").map(|()| credential))
+            .map_err(|_| Error::new("COPY_INTO_SYNTAX_ERROR.CREDENTIAL_SYNTAX", message).at(start))
     }
 }

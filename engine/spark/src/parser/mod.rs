@@ -282,7 +282,7 @@ impl<'a> Parser<'a> {
             Kind::Invalid if found.starts_with(['\'', '"', '`']) => syntax("This quote is never closed.".into()),
             _ => syntax(format!(
                 "Syntax error at or near '{}': expected {what}.",
-                found.chars().take(40).collect::<String>()
+                mlv_api::mask_secrets(found).chars().take(40).collect::<String>()
             )),
         };
         let end = found.find('\n').map_or(self.span().end, |newline| self.span().start + newline);

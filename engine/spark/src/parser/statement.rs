@@ -25,6 +25,8 @@ const UNSUPPORTED: &[&str] = &[
     "BEGIN",
     "DECLARE",
     "REFRESH TABLE",
+    "ALTER SCHEMA",
+    "ALTER DATABASE",
     "EXPLAIN REFRESH",
     "EXPLAIN INSERT",
     "DESCRIBE SCHEMA",

@@ -28,6 +28,12 @@ struct CallBinder<'b, 'r, 'a> {
 
 impl Block<'_, '_> {
     pub fn call(&mut self, call: &ast::Call, span: Span) -> Result<Typed> {
+        if call.function() == "input_file_name"
+            && call.args.is_empty()
+            && self.input.iter().any(|column| column.name == "_metadata")
+        {
+            return self.column(&["_metadata".into(), "file_path".into()], span);
+        }
         let entry = functions::find(&call.function()).map_err(|error| error.at(call.name.span))?;
         if entry.kind != Kind::Generator {
             return self.invoke(entry, call, span);

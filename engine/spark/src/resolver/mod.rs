@@ -112,6 +112,14 @@ impl Plan {
         &self.relation.plan
     }
 
+    /// Whether a row that it gives can depend on several that it reads.
+    pub fn combines_rows(&self) -> bool {
+        use datafusion::common::tree_node::TreeNode;
+        self.logical()
+            .exists(|node| Ok(matches!(node, LogicalPlan::Aggregate(_) | LogicalPlan::Window(_))))
+            .unwrap_or(true)
+    }
+
     pub fn columns(&self) -> Vec<OutputColumn> {
         self.relation
             .visible()
@@ -149,6 +157,30 @@ impl<'a> Resolver<'a> {
     /// `SELECT items FROM input`.
     pub fn plan_select(&mut self, input: Plan, items: Vec<ast::SelectItem>) -> Result<Plan> {
         let relation = self.select_from(input.relation, &ast::Select { items, ..ast::Select::default() }, None)?;
+        self.finish(relation)
+    }
+
+    /// A `SELECT` with no `FROM`, over a provider's rows. `*` stands for only the first `shown` of its columns.
+    pub fn plan_over(
+        &mut self,
+        provider: Arc<dyn TableProvider>,
+        shown: usize,
+        select: &ast::Select,
+        query: Option<&ast::Query>,
+    ) -> Result<Plan> {
+        let input = self.scan("files", provider)?;
+        let column = |name: &String, span| ast::SelectItem {
+            expr: ast::Expr { kind: ast::ExprKind::Column(vec![name.clone()]), span },
+            aliases: Vec::new(),
+        };
+        let expanded = |item: &ast::SelectItem| match &item.expr.kind {
+            ast::ExprKind::Star(table) if table.is_empty() => {
+                input.columns[..shown].iter().map(|own| column(&own.name, item.expr.span)).collect()
+            }
+            _ => vec![item.clone()],
+        };
+        let select = ast::Select { items: select.items.iter().flat_map(expanded).collect(), ..select.clone() };
+        let relation = self.select_from(input, &select, query)?;
         self.finish(relation)
     }
 

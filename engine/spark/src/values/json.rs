@@ -7,7 +7,7 @@ use std::borrow::Cow;
 const MAX_DEPTH: usize = 500;
 
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) enum Json<'a> {
+pub enum Json<'a> {
     Null,
     Boolean(bool),
     /// As written.
@@ -20,6 +20,13 @@ pub(crate) enum Json<'a> {
 impl<'a> Json<'a> {
     pub fn parse(text: &'a str) -> Option<Self> {
         Reader { rest: text }.value(0)
+    }
+
+    /// The value that a text starts with and its length, or else the place where it goes wrong.
+    pub fn parse_first(text: &'a str) -> Result<(Self, usize), usize> {
+        let mut reader = Reader { rest: text };
+        let (value, length) = (reader.value(0), text.len() - reader.rest.len());
+        value.map(|value| (value, length)).ok_or(length)
     }
 
     /// Compact JSON. Jackson passes fractions through a double.
@@ -97,7 +104,7 @@ impl<'a> Reader<'a> {
     }
 
     fn items<T>(&mut self, close: u8, mut item: impl FnMut(&mut Self) -> Option<T>) -> Option<Vec<T>> {
-        let mut items = Vec::new();
+        let mut items = Vec::with_capacity(if close == b'}' { 16 } else { 0 });
         while !self.eat(close) {
             (items.is_empty() || self.eat(b',')).then_some(())?;
             items.push(item(self)?);
@@ -135,7 +142,7 @@ impl<'a> Reader<'a> {
         let mut text = Cow::Borrowed("");
         self.rest = &self.rest[1..];
         loop {
-            let (plain, rest) = self.rest.split_at(self.rest.bytes().position(|byte| byte == quote || byte == b'\\')?);
+            let (plain, rest) = self.rest.split_at(memchr::memchr2(quote, b'\\', self.rest.as_bytes())?);
             text += plain;
             self.rest = &rest[1..];
             if !rest.starts_with('\\') {

@@ -16,6 +16,7 @@ mod value;
 mod zone;
 
 pub use display::render_cells;
+pub use json::Json;
 pub use text_reader::TextReader;
 pub(crate) use value::Value;
 pub(crate) use zone::Zone;

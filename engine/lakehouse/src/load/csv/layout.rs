@@ -2,11 +2,14 @@
 
 use super::records::{Dialect, Record, Scan, line_length};
 use crate::error::{Error, Result};
+use crate::load::MAX_COLUMNS;
 use crate::load::options::CsvOptions;
 use crate::statements::counted;
 use itertools::Itertools;
 
-const SEPARATORS: [&str; 4] = [",", ";", "\t", "|"];
+/// Of those that `csv-nose` knows, the ones that plain text seldom holds.
+const SEPARATORS: [&str; 6] = [",", ";", "\t", "|", "^", "~"];
+const SNIFFED_BYTES: usize = 16 << 10;
 const SAMPLE_RECORDS: usize = 50;
 
 #[derive(Debug, Clone)]
@@ -45,7 +48,8 @@ impl Layout {
             stated.get_or_insert(separator.to_owned());
             start += first_line.len();
         }
-        let separators = stated.map_or(SEPARATORS.map(String::from).to_vec(), |separator| vec![separator]);
+        let present = SEPARATORS.into_iter().filter(|separator| *separator == "," || text.contains(separator));
+        let separators = stated.map_or_else(|| present.map(String::from).collect(), |separator| vec![separator]);
         let readings = separators
             .into_iter()
             .map(|separator| Reading::new(text, start, is_complete, separator, options))
@@ -53,6 +57,10 @@ impl Layout {
         if readings[0].records.is_empty() {
             return Ok(None);
         }
+        if readings.iter().any(|reading| reading.records.iter().any(|(record, _)| record.len() > MAX_COLUMNS)) {
+            return Err(Error::new("MLV_LIMIT", format!("A row has over {MAX_COLUMNS} fields.")));
+        }
+        let readings = readings.into_iter().filter(|reading| !reading.records.is_empty()).collect_vec();
         let may_skip = options.header && options.skip_rows.is_none();
         if let Some((reading, at)) = readings
             .iter()
@@ -71,10 +79,18 @@ impl Layout {
                 "To pass over it, set 'skipRows' = '{lines}' in FORMAT_OPTIONS; to keep it, 'skipRows' = '0'."
             )));
         }
-        let best = readings
+        let mut best = readings
             .iter()
             .filter(|reading| reading.records[0].0.len() > 1)
             .max_set_by_key(|reading| reading.regularity());
+        if best.len() > 1 && best[0].regularity() < 1000 {
+            let sniffed = sniff(&text[start..]);
+            best = best
+                .iter()
+                .find(|reading| Some(&reading.dialect.separator) == sniffed.as_ref())
+                .map_or(best.clone(), |only| vec![*only]);
+        }
+        // The sniffer always has an answer, even where two separators fit every row.
         if let [first, second, ..] = best[..] {
             let (first, second) = (first.dialect.separator.escape_default(), second.dialect.separator.escape_default());
             let error = Error::new(
@@ -85,11 +101,16 @@ impl Layout {
         }
         let reading = best.first().copied().unwrap_or(&readings[0]);
         if reading.records[0].0.len() == 0 {
-            return Err(Error::new(super::MALFORMED, "The quotes in its first row do not pair up.")
+            return Err(Error::new(crate::load::findings::MALFORMED, "The quotes in its first row do not pair up.")
                 .with_help("If they are plain text, set 'quote' = ''."));
         }
         Ok(Some(reading.layout(0, options.header, start)))
     }
+}
+
+fn sniff(text: &str) -> Option<String> {
+    let sample = &text.as_bytes()[..text.len().min(SNIFFED_BYTES)];
+    Some(char::from(csv_nose::Sniffer::new().sniff_bytes(sample).ok()?.dialect.delimiter).into())
 }
 
 /// Spreadsheets take a first line of `sep=;` to name the separator.

@@ -1,85 +1,50 @@
 //! CSV as people save it. A row that has no one reading fails the load, unless a lenient mode was asked for.
 
 mod layout;
+mod quick;
 mod records;
-mod text;
 
+use super::files::SourceFile;
+use super::findings::{Findings, LENIENT_MODES, MALFORMED, Misfit};
 use super::options::{CsvOptions, Mode, Options};
-use super::text_values::{AMBIGUOUS_DATE, ColumnReader, unread_rows};
+use super::text::{Chunk, Chunks, ColumnReader, Text, unread_rows};
 use crate::error::{Error, Result};
 use crate::execution::BATCH_ROWS;
 use crate::statements::counted;
-use arrow::array::{ArrayRef, BooleanArray, StringViewArray, StringViewBuilder};
-use futures::stream::BoxStream;
-use futures::{StreamExt, TryStreamExt};
+use arrow::array::{ArrayRef, StringViewArray, StringViewBuilder};
 use layout::Layout;
-use mlv_spark::Type;
-use object_store::{ObjectMeta, ObjectStore};
+use quick::Marks;
 use records::{Record, Scan};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
-use text::Text;
 
 const SAMPLE_BYTES: usize = 128 << 10;
-const MAX_BATCH_BYTES: usize = 16 << 20;
-const MALFORMED: &str = "MALFORMED_RECORD_IN_PARSING";
-const LENIENT_MODES: &str = "'mode' = 'PERMISSIVE' loads such rows with NULLs, and 'DROPMALFORMED' leaves them out.";
+/// Of the views of one batch's cells, so that a wide file has short batches.
+const MAX_BATCH_CELLS: usize = 1 << 20;
 
 #[derive(Debug, Clone)]
 pub(super) struct CsvFile {
-    store: Arc<dyn ObjectStore>,
-    meta: ObjectMeta,
+    file: SourceFile,
     options: CsvOptions,
     layout: Layout,
 }
 
-/// What the lenient modes let through.
-#[derive(Debug, Default)]
-pub(super) struct Leniency {
-    dropped: AtomicU64,
-    patched: AtomicU64,
-}
-
 pub(super) struct TextBatch {
     pub columns: Vec<StringViewArray>,
-    /// The line that each row starts on.
-    lines: Vec<usize>,
-}
-
-impl Leniency {
-    pub fn notices(&self) -> impl Iterator<Item = String> {
-        let counts = [(&self.dropped, "Left out"), (&self.patched, "Given NULLs or cut short")];
-        let counts = counts.map(|(count, verb)| (count.load(Ordering::Relaxed), verb));
-        counts
-            .into_iter()
-            .filter(|(count, _)| *count > 0)
-            .map(|(count, verb)| format!("{verb}: {}.", counted(count, "malformed row")))
-    }
-
-    fn count(&self, mode: Mode, rows: usize) {
-        let counter = if mode == Mode::DropMalformed { &self.dropped } else { &self.patched };
-        counter.fetch_add(rows as u64, Ordering::Relaxed);
-    }
+    /// Where in the chunk each row starts.
+    starts: Vec<usize>,
 }
 
 impl CsvFile {
     /// `expected` are the table's column names in lower case. `None` if the file holds only blank lines.
-    pub async fn open(
-        store: Arc<dyn ObjectStore>,
-        meta: ObjectMeta,
-        options: &CsvOptions,
-        expected: &[String],
-    ) -> Result<Option<Self>> {
-        let mut text = Text::new(store.clone(), meta.clone(), options.encoding);
-        let mut wanted = SAMPLE_BYTES;
+    pub async fn open(file: &SourceFile, options: &Options, expected: &[String]) -> Result<Option<Self>> {
+        let (mut text, mut wanted) = (Text::new(file, options.encoding)?, SAMPLE_BYTES);
         loop {
             text.fill(wanted).await?;
-            let layout = Layout::find(text.rest(), text.is_complete(), options, expected)
-                .map_err(|error| error.within(&meta.location))?;
+            let layout = Layout::find(text.rest(), text.is_complete(), &options.csv, expected)
+                .map_err(|error| error.within(&file.name))?;
             if layout.is_some() || text.is_complete() {
-                return Ok(layout.map(|layout| Self { store, meta, options: options.clone(), layout }));
+                return Ok(layout.map(|layout| Self { file: file.clone(), options: options.csv.clone(), layout }));
             }
-            wanted *= 4;
+            wanted *= 2;
         }
     }
 
@@ -87,163 +52,151 @@ impl CsvFile {
         &self.layout.names
     }
 
-    pub fn note(&self) -> Option<String> {
-        Some(format!("{}: {}", self.meta.location, self.layout.note.as_ref()?))
+    pub fn rename(&mut self, names: &[String]) {
+        self.layout.names = names.to_vec();
     }
 
-    pub fn texts(&self, leniency: Arc<Leniency>) -> BoxStream<'static, Result<TextBatch>> {
-        let text = Text::new(self.store.clone(), self.meta.clone(), self.options.encoding);
-        let reader = RowReader { file: self.clone(), text, is_in_body: false, leniency };
-        let next = |mut reader: RowReader| async move { Ok(reader.batch().await?.map(|batch| (batch, reader))) };
-        futures::stream::try_unfold(reader, next).boxed()
+    pub fn noting(mut self, note: Option<String>) -> Self {
+        self.layout.note = note.into_iter().chain(self.layout.note).reduce(|first, second| format!("{first} {second}"));
+        self
+    }
+
+    pub fn note(&self) -> Option<String> {
+        Some(format!("{}: {}", self.file.name, self.layout.note.as_ref()?))
+    }
+
+    pub fn chunks(&self, options: &Options) -> Result<Chunks> {
+        let (dialect, width) = (self.layout.dialect.clone(), self.names().len());
+        let boundary = move |text: &str, is_complete: bool| {
+            Ok(if is_complete { text.len() } else { dialect.whole_records(text, width) })
+        };
+        Ok(Text::new(&self.file, options.encoding)?.cut(self.layout.body_start, Box::new(boundary)))
+    }
+
+    pub fn texts(&self, chunk: &Chunk, mode: Mode, findings: &Findings) -> Result<Vec<TextBatch>> {
+        let (text, dialect, width) = (chunk.text.as_str(), &self.layout.dialect, self.names().len());
+        if self.options.separator.is_none() && dialect.separator != "," {
+            findings.needs("sep", &dialect.separator);
+        }
+        let (mut marks, mut fields, mut record) = (Marks::new(text, dialect), Vec::new(), Record::default());
+        let (mut batches, mut at, mut quirks) = (Vec::new(), 0, [false; 2]);
+        let batch_rows = BATCH_ROWS.min(MAX_BATCH_CELLS / width.max(1));
+        let is_plain = !self.options.trim_start.unwrap_or(self.layout.is_spaced)
+            && !self.options.trim_end
+            && self.options.null_value.is_none();
+        while at < text.len() {
+            let capacity = batch_rows.min((text.len() - at) / width.max(1) + 1);
+            let mut builders: Vec<_> = (0..width).map(|_| StringViewBuilder::with_capacity(capacity)).collect();
+            let mut starts = Vec::with_capacity(capacity);
+            while at < text.len() && starts.len() < batch_rows {
+                let quick = marks.as_mut().and_then(|marks| marks.record(at, &mut fields));
+                if let Some(end) = quick.filter(|_| {
+                    fields.len() == width && fields.iter().any(|field| !text[field.clone()].trim_start().is_empty())
+                }) {
+                    for (builder, field) in builders.iter_mut().zip(&fields) {
+                        let cell = &text[field.clone()];
+                        builder.append_option(if is_plain && !cell.is_empty() { Some(cell) } else { self.cell(cell) });
+                    }
+                    starts.push(std::mem::replace(&mut at, end));
+                    continue;
+                }
+                let (length, problem) = match dialect.scan(&text[at..], true, Some(width), &mut record) {
+                    Scan::Whole(length) => (length, None),
+                    Scan::Broken(length, problem) => (length, Some(problem)),
+                    Scan::Unfinished => (text.len() - at, Some("A quote is never closed.")),
+                };
+                let is_short = problem.is_none() && self.leaves_off_last_fields(&record, &text[at..], length);
+                findings.short_rows.fetch_add(is_short.into(), std::sync::atomic::Ordering::Relaxed);
+                if is_short
+                    || self
+                        .admits(&record, problem, mode, findings)
+                        .map_err(|error| error.within(format_args!("{}, line {}", self.file.name, chunk.line_at(at))))?
+                {
+                    builders.iter_mut().enumerate().for_each(|(at, builder)| {
+                        builder.append_option(record.get(at).and_then(|cell| self.cell(cell)))
+                    });
+                    starts.push(at);
+                    quirks[0] |= record.cells().any(|cell| cell.contains(['\n', '\r']));
+                    quirks[1] |= record
+                        .cells()
+                        .any(|cell| cell.contains('"') && text[at..at + length].contains(&cell.replace('"', "\"\"")));
+                }
+                at += length;
+                marks = marks.map(|marks| marks.from(at));
+            }
+            batches.push(TextBatch { columns: builders.iter_mut().map(StringViewBuilder::finish).collect(), starts });
+        }
+        let needs = [
+            ("multiLine", "true", quirks[0] && !self.options.multi_line),
+            ("escape", "\"", quirks[1] && self.options.escape.is_none()),
+        ];
+        needs.into_iter().filter(|(.., is_needed)| *is_needed).for_each(|(key, value, _)| findings.needs(key, value));
+        Ok(batches)
     }
 
     pub fn values(
         &self,
-        types: Vec<Type>,
-        options: Arc<Options>,
-        leniency: Arc<Leniency>,
-    ) -> BoxStream<'static, Result<Vec<ArrayRef>>> {
-        let (file, readers) = (Arc::new(self.clone()), types.into_iter().map(ColumnReader::new).collect::<Vec<_>>());
-        let batches = self.texts(leniency.clone());
-        let next = move |(mut batches, mut readers): (BoxStream<'static, Result<TextBatch>>, Vec<ColumnReader>)| {
-            let (file, options, leniency) = (file.clone(), options.clone(), leniency.clone());
-            async move {
-                let Some(batch) = batches.try_next().await? else { return Ok(None) };
-                let mut values = file.convert(&batch, &mut readers, &options, &leniency);
-                if values.as_ref().is_err_and(|error| error.is(AMBIGUOUS_DATE)) {
-                    file.learn_date_orders(&mut readers, &options).await?;
-                    values = file.convert(&batch, &mut readers, &options, &leniency);
-                }
-                Ok(Some((values?, (batches, readers))))
-            }
-        };
-        futures::stream::try_unfold((batches, readers), next).boxed()
-    }
-
-    /// Shows the readers all of the file's dates, since a late one may tell day from month.
-    async fn learn_date_orders(&self, readers: &mut [ColumnReader], options: &Options) -> Result<()> {
-        let mut batches = self.texts(Arc::default());
-        while let Some(batch) = batches.try_next().await? {
-            for (texts, reader) in batch.columns.iter().zip(readers.iter_mut()) {
-                if reader.ty.is_datetime() {
-                    reader.read(texts, &options.text).ok();
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn convert(
-        &self,
+        chunk: &Chunk,
         batch: &TextBatch,
-        readers: &mut [ColumnReader],
+        readers: &[ColumnReader],
         options: &Options,
-        leniency: &Leniency,
+        findings: &Findings,
     ) -> Result<Vec<ArrayRef>> {
-        let (path, mode) = (&self.meta.location, self.options.mode);
-        let (mut columns, mut is_whole) = (Vec::new(), vec![true; batch.lines.len()]);
+        let (path, mut columns, mut misfits) = (&self.file.name, Vec::new(), Vec::new());
         for ((texts, reader), name) in batch.columns.iter().zip(readers).zip(self.names()) {
             let values = reader
                 .read(texts, &options.text)
                 .map_err(|error| error.within(format_args!("{path}, column `{name}`")))?;
-            for row in unread_rows(texts, &values) {
-                if mode == Mode::FailFast {
-                    let value: String = texts.value(row).chars().take(80).collect();
-                    let message = format!(
-                        "{path}, line {}, column `{name}`: '{value}' cannot be read as {}.",
-                        batch.lines[row],
-                        reader.ty.sql()
-                    );
-                    return Err(
-                        Error::new(MALFORMED, message).with_help(format!("{} {LENIENT_MODES}", reader.advice()))
-                    );
-                }
-                is_whole[row] = false;
-            }
+            let misfit = |row| Misfit {
+                row,
+                column: name.clone(),
+                value: texts.value(row).into(),
+                expected: reader.ty.sql(),
+                advice: reader.advice(),
+            };
+            misfits.extend(unread_rows(texts, &values).map(misfit));
             columns.push(values);
         }
-        leniency.count(mode, is_whole.iter().filter(|is_whole| !**is_whole).count());
-        if mode != Mode::DropMalformed {
-            return Ok(columns);
-        }
-        let kept = BooleanArray::from(is_whole);
-        columns.iter().map(|column| Ok(arrow::compute::filter(column, &kept)?)).collect()
-    }
-}
-
-struct RowReader {
-    file: CsvFile,
-    text: Text,
-    is_in_body: bool,
-    leniency: Arc<Leniency>,
-}
-
-impl RowReader {
-    async fn batch(&mut self) -> Result<Option<TextBatch>> {
-        if !std::mem::replace(&mut self.is_in_body, true) {
-            self.text.fill(self.file.layout.body_start).await?;
-            self.text.consume(self.file.layout.body_start);
-        }
-        let mut builders: Vec<_> = self.file.names().iter().map(|_| StringViewBuilder::new()).collect();
-        let (mut record, mut lines, mut bytes) = (Record::default(), Vec::new(), 0);
-        while lines.len() < BATCH_ROWS && bytes < MAX_BATCH_BYTES {
-            let Layout { dialect, names, .. } = &self.file.layout;
-            let (length, problem) =
-                match dialect.scan(self.text.rest(), self.text.is_complete(), Some(names.len()), &mut record) {
-                    Scan::Whole(length) => (length, None),
-                    Scan::Broken(length, problem) => (length, Some(problem)),
-                    Scan::Unfinished if self.text.is_complete() => break,
-                    Scan::Unfinished => {
-                        self.text.read_on().await?;
-                        continue;
-                    }
-                };
-            if self.admits(&record, problem)? {
-                builders.iter_mut().enumerate().for_each(|(at, builder)| builder.append_option(self.cell(&record, at)));
-                lines.push(self.text.line());
-                bytes += length + 16 * builders.len();
-            }
-            self.text.consume(length);
-        }
-        Ok((!lines.is_empty())
-            .then(|| TextBatch { columns: builders.iter_mut().map(StringViewBuilder::finish).collect(), lines }))
+        findings
+            .settle(options.mode, columns, misfits, |row| format!("{path}, line {}", chunk.line_at(batch.starts[row])))
     }
 
-    fn admits(&self, record: &Record, quote_problem: Option<&str>) -> Result<bool> {
-        let (width, mode) = (self.file.names().len(), self.file.options.mode);
-        let fail = |problem: String, help: String| {
-            Err(Error::new(MALFORMED, format!("{}, line {}: {problem}", self.file.meta.location, self.text.line()))
-                .with_help(help))
-        };
+    /// Some writers end a row at its last value. That is told from a footer by its length, from a file that was
+    /// cut short by its line break, and from a row that is broken over two lines by the next. `text` starts with it.
+    fn leaves_off_last_fields(&self, record: &Record, text: &str, length: usize) -> bool {
+        let (width, mut next) = (self.names().len(), Record::default());
+        let is_most = record.len() < width && record.len() * 2 > width && !record.is_blank();
+        self.options.allows_short_rows && is_most && text[..length].ends_with(['\n', '\r']) && {
+            self.layout.dialect.scan(&text[length..], true, None, &mut next);
+            record.len() + next.len() != width + 1
+        }
+    }
+
+    fn admits(&self, record: &Record, quote_problem: Option<&str>, mode: Mode, findings: &Findings) -> Result<bool> {
+        let width = self.names().len();
         match quote_problem {
             None if record.is_blank() => return Ok(false),
             None if record.fits(width) => return Ok(true),
             None if mode == Mode::FailFast => {
-                let title =
-                    if self.text.line() <= 10 { " If lines stand above the header, set 'skipRows'." } else { "" };
+                let problem =
+                    format!("The row has {}, where the first has {width}.", counted(record.len() as u64, "field"));
                 let help = format!(
-                    "A value that holds the separator must be in quotes.{title} In FORMAT_OPTIONS, {LENIENT_MODES}"
+                    "A value that holds the separator must be in quotes. If lines stand above the header, set 'skipRows'. In FORMAT_OPTIONS, {LENIENT_MODES}"
                 );
-                return fail(
-                    format!("The row has {}, where the first has {width}.", counted(record.len() as u64, "field")),
-                    help,
-                );
+                return Err(Error::new(MALFORMED, problem).with_help(help));
             }
             Some(problem) if mode != Mode::DropMalformed => {
-                return fail(
-                    problem.to_owned(),
-                    "A quote inside quotes must be doubled. If quotes are plain text here, set 'quote' = ''.".into(),
-                );
+                let help = "A quote inside quotes must be doubled. If quotes are plain text here, set 'quote' = ''.";
+                return Err(Error::new(MALFORMED, problem).with_help(help));
             }
-            _ => self.leniency.count(mode, 1),
+            _ => findings.count(mode, 1),
         }
         Ok(mode == Mode::Permissive)
     }
 
-    fn cell<'r>(&self, record: &'r Record, at: usize) -> Option<&'r str> {
-        let (options, mut text) = (&self.file.options, record.get(at)?);
-        text = if options.trim_start.unwrap_or(self.file.layout.is_spaced) { text.trim_start() } else { text };
+    fn cell<'t>(&self, mut text: &'t str) -> Option<&'t str> {
+        let options = &self.options;
+        text = if options.trim_start.unwrap_or(self.layout.is_spaced) { text.trim_start() } else { text };
         text = if options.trim_end { text.trim_end() } else { text };
         (!text.is_empty() && Some(text) != options.null_value.as_deref()).then_some(text)
     }

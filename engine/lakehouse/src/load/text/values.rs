@@ -6,9 +6,9 @@ use arrow::compute::kernels::zip::zip;
 use arrow::compute::{is_not_null, nullif};
 use mlv_spark::{Settings, TextReader, Type};
 use std::borrow::Cow;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-pub(super) const AMBIGUOUS_DATE: &str = "MLV_AMBIGUOUS_DATE";
+pub(in crate::load) const AMBIGUOUS_DATE: &str = "MLV_AMBIGUOUS_DATE";
 
 const CLEAR_DATES: &[&str] = &[
     "yyyy/M/d",
@@ -31,37 +31,21 @@ const DECIMAL_COMMA_LOCALES: &[&str] = &[
     "sk", "sl", "sv", "tr", "uk", "vi",
 ];
 
-/// In Spark's order of preference.
-const INFERRED: [Type; 8] = [
-    Type::Int,
-    Type::Long,
-    Type::Decimal(20, 0),
-    Type::Decimal(38, 0),
-    Type::Double,
-    Type::Date,
-    Type::Timestamp,
-    Type::Boolean,
-];
-
 #[derive(Debug, Clone)]
-pub(super) struct TextRules {
+pub(in crate::load) struct TextRules {
     reader: TextReader,
     has_date_format: bool,
     has_timestamp_format: bool,
     /// The decimal mark of the locale, if one was given.
-    decimal_mark: Option<char>,
+    pub(super) decimal_mark: Option<char>,
 }
 
 /// Reads one column of one file.
-pub(super) struct ColumnReader {
+pub(in crate::load) struct ColumnReader {
     pub ty: Type,
     /// Which of day and month comes first, once a date has shown it.
-    date_order: Option<&'static [&'static str]>,
+    date_order: OnceLock<&'static [&'static str]>,
 }
-
-/// The types that a column's values have allowed so far.
-#[derive(Clone, Default)]
-pub(super) struct Inference(Option<Vec<Type>>);
 
 impl TextRules {
     pub fn new(settings: &Settings) -> Self {
@@ -93,12 +77,20 @@ impl TextRules {
         Ok(self.reader.set_option(key, value).map(drop)?)
     }
 
-    fn has_format(&self, ty: &Type) -> bool {
+    pub(super) fn has_format(&self, ty: &Type) -> bool {
         if *ty == Type::Date { self.has_date_format } else { self.has_timestamp_format }
     }
 
     /// In the standard spelling, or in the one that the options give. Anything else is NULL.
-    fn read(&self, texts: &StringViewArray, ty: &Type) -> Result<ArrayRef> {
+    pub(super) fn read(&self, texts: &StringViewArray, ty: &Type) -> Result<ArrayRef> {
+        let is_standard =
+            if ty.is_datetime() { texts.iter().flatten().all(is_iso_date) } else { self.decimal_mark.is_none() };
+        if is_standard {
+            let values = self.reader.read(&(Arc::new(texts.clone()) as ArrayRef), ty)?;
+            if values.null_count() == texts.null_count() {
+                return Ok(values);
+            }
+        }
         let prepared: StringViewArray = match ty {
             _ if ty.is_numeric() => texts.iter().map(|text| self.plain_number(text?, ty)).collect(),
             _ if ty.is_datetime() && !self.has_format(ty) => {
@@ -109,7 +101,7 @@ impl TextRules {
         Ok(self.reader.read(&(Arc::new(prepared) as ArrayRef), ty)?)
     }
 
-    fn plain_number<'a>(&self, text: &'a str, ty: &Type) -> Option<Cow<'a, str>> {
+    pub(super) fn plain_number<'a>(&self, text: &'a str, ty: &Type) -> Option<Cow<'a, str>> {
         let Some(mark) = self.decimal_mark else {
             // Data frames write a whole number as 3.0 when its column has gaps.
             let whole = text
@@ -155,6 +147,9 @@ fn respelt_number(text: &str, has_locale: bool) -> Option<String> {
 
 /// A cast also takes a bare year, so it would read a spreadsheet's serial 45123 as one.
 fn is_iso_date(text: &str) -> bool {
+    if let [_, _, _, _, b'-', _, _, b'-', _, b'0'..=b'9'] = text.as_bytes() {
+        return true;
+    }
     let (date, time) = text.split_once([' ', 'T']).unwrap_or((text, "0"));
     date.find('-') == Some(4) && date.matches('-').count() == 2 && time.starts_with(|c: char| c.is_ascii_digit())
 }
@@ -164,18 +159,21 @@ fn either(first: &ArrayRef, second: &ArrayRef) -> Result<ArrayRef> {
 }
 
 /// The rows that hold more than blanks, yet gave no value.
-pub(super) fn unread_rows<'a>(texts: &'a StringViewArray, values: &'a ArrayRef) -> impl Iterator<Item = usize> + 'a {
+pub(in crate::load) fn unread_rows<'a>(
+    texts: &'a StringViewArray,
+    values: &'a ArrayRef,
+) -> impl Iterator<Item = usize> + 'a {
     let suspects = if values.null_count() == texts.null_count() { 0 } else { texts.len() };
     (0..suspects).filter(|row| values.is_null(*row) && texts.is_valid(*row) && !texts.value(*row).trim().is_empty())
 }
 
 impl ColumnReader {
     pub fn new(ty: Type) -> Self {
-        Self { ty, date_order: None }
+        Self { ty, date_order: OnceLock::new() }
     }
 
     /// Text that is no value of the type gives NULL.
-    pub fn read(&mut self, texts: &StringViewArray, rules: &TextRules) -> Result<ArrayRef> {
+    pub fn read(&self, texts: &StringViewArray, rules: &TextRules) -> Result<ArrayRef> {
         let ty = &self.ty;
         if *ty == Type::String {
             return Ok(Arc::new(texts.clone()));
@@ -198,7 +196,7 @@ impl ColumnReader {
         let unread = |values: &ArrayRef| nullif(texts, &is_not_null(values)?);
         values = either(&values, &rules.read_spelt(&unread(&values)?, ty, CLEAR_DATES)?)?;
         let rest = unread(&values)?;
-        if let Some(order) = self.date_order {
+        if let Some(order) = self.date_order.get() {
             return either(&values, &rules.read_spelt(&rest, ty, order)?);
         }
         let (day_first, month_first) =
@@ -215,8 +213,11 @@ impl ColumnReader {
                 return Err(Error::new(AMBIGUOUS_DATE, message).with_help(self.advice()));
             }
         };
-        self.date_order = order;
-        either(&values, &chosen)
+        // Another thread may have settled it meanwhile.
+        match order.map(|order| (*self.date_order.get_or_init(|| order), order)) {
+            Some((settled, own)) if settled != own => either(&values, &rules.read_spelt(&rest, ty, settled)?),
+            _ => either(&values, &chosen),
+        }
     }
 
     /// The option that would make such text readable.
@@ -231,36 +232,5 @@ impl ColumnReader {
             }
             _ => "For a word that means NULL, set 'nullValue' in FORMAT_OPTIONS.",
         }
-    }
-}
-
-impl Inference {
-    pub fn see(&mut self, texts: &StringViewArray, rules: &TextRules) -> Result<()> {
-        let values = || texts.iter().flatten().map(str::trim).filter(|text| !text.is_empty());
-        if values().next().is_none() {
-            return Ok(());
-        }
-        let mut allowed = Vec::new();
-        for ty in self.0.take().unwrap_or(INFERRED.to_vec()) {
-            let looks_right = match ty {
-                Type::Boolean => {
-                    values().all(|text| text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false"))
-                }
-                Type::Date => rules.has_date_format || values().all(|text| text.len() <= "yyyy-mm-dd".len()),
-                // Java reads 5f and 5d as numbers, which in a file are codes.
-                Type::Double => values().all(|text| !text.ends_with(['d', 'D', 'f', 'F'])),
-                Type::Timestamp => true,
-                _ => values().all(|text| !text.contains([rules.decimal_mark.unwrap_or('.'), 'e', 'E'])),
-            };
-            if looks_right && unread_rows(texts, &rules.read(texts, &ty)?).next().is_none() {
-                allowed.push(ty);
-            }
-        }
-        self.0 = Some(allowed);
-        Ok(())
-    }
-
-    pub fn conclusion(&self) -> Type {
-        self.0.iter().flatten().next().cloned().unwrap_or(Type::String)
     }
 }
