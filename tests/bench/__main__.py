@@ -5,7 +5,7 @@ import os
 import platform
 import sys
 
-from tests.bench import browser, delta, native, size
+from tests.bench import browser, delta, loads, native, size
 from tests.bench.equality import DifferentRowsError
 from tests.bench.lake import MlvError
 from tests.bench.timing import TIMED_ROUNDS
@@ -24,12 +24,14 @@ def main() -> None:
         "native": lambda: native.run(options.scale),
         "browser": lambda: browser.run(options.scale),
         "delta": lambda: delta.run(options.scale),
+        "loads": lambda: loads.run(options.scale, options.part),
         "size": size.run,
         "functions": run_functions,
     }
     parser = argparse.ArgumentParser(prog="python -m tests.bench", description="Times mlv beside its peers.")
     parser.add_argument("--scale", type=float, default=0.5, help="TPC-H scale factor (default: %(default)s)")
     parser.add_argument("--only", choices=benchmarks, action="append", help="run just this one; may be repeated")
+    parser.add_argument("--part", choices=loads.PARTS, help="of the loads, run just this part")
     options: argparse.Namespace = parser.parse_args()
 
     machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
