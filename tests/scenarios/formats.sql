@@ -143,3 +143,38 @@ COPY INTO p FROM 'Files/short/broken.csv' FILEFORMAT = CSV FORMAT_OPTIONS (heade
 --> error MALFORMED_RECORD_IN_PARSING at «'Files/short/broken.csv'»
 --> Files/short/broken.csv, line 2: The row has 2 fields, where the first has 3.
 --> A value that holds the separator must be in quotes. If lines stand above the header, set 'skipRows'. In FORMAT_OPTIONS, 'mode' = 'PERMISSIVE' loads such rows with NULLs, and 'DROPMALFORMED' leaves them out.
+
+--! put Files/odd/1.csv "x,at,day\n?,1.3.2026 8h05,2026-03-01\n"
+--! put Files/odd/2.csv "other,names,here\nlots,2.3.2026 9h00,2026-03-02\n"
+CREATE TABLE odd (x DOUBLE, at TIMESTAMP_NTZ);
+COPY INTO odd FROM 'Files/odd' FILEFORMAT = CSV
+FORMAT_OPTIONS (header = true, enforceSchema = true, nanValue = '?', positiveInf = 'lots', timestampNTZFormat = "d.M.yyyy H'h'mm",
+  inferSchema = true, preferDate = false, maxCharsPerColumn = -1)
+COPY_OPTIONS (mergeSchema = true);
+SELECT * FROM odd ORDER BY at
+--> Created table dbo.odd
+--> num_affected_rows: bigint | num_inserted_rows: bigint | num_skipped_corrupt_files: bigint
+--> 2 | 2 | 0
+--> Loaded 2 rows from 2 files into dbo.odd
+--> x: double | at: timestamp_ntz | day: timestamp
+--> NaN | 2026-03-01 08:05:00 | 2026-03-01 00:00:00
+--> Infinity | 2026-03-02 09:00:00 | 2026-03-02 00:00:00
+
+--! put Files/hollow.json "{\"a\": 1, \"b\": null, \"c\": {\"d\": []}}"
+CREATE TABLE hollow;
+COPY INTO hollow FROM 'Files/hollow.json' FILEFORMAT = JSON FORMAT_OPTIONS (dropFieldIfAllNull = true) COPY_OPTIONS (mergeSchema = true);
+SELECT * FROM hollow
+--> Created table dbo.hollow
+--> num_affected_rows: bigint | num_inserted_rows: bigint | num_skipped_corrupt_files: bigint
+--> 1 | 1 | 0
+--> Loaded 1 row from 1 file into dbo.hollow
+--> a: bigint
+--> 1
+
+COPY INTO hollow FROM 'Files/hollow.json' FILEFORMAT = JSON FORMAT_OPTIONS (allowComments = true)
+--> error MLV_INVALID_OPTION at «allowComments»
+--> 'allowComments' takes only 'false' in mlv, not 'true'.
+
+CREATE TABLE delta.`Files/odd` (id INT)
+--> error DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION at «CREATE TABLE delta.`Files/odd`»
+--> 'Files/odd' holds files already, and is not a Delta table.

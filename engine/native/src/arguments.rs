@@ -26,6 +26,8 @@ pub enum Format {
     Csv,
     /// Every result set, in one document
     Json,
+    /// The last result set, as a Parquet file
+    Parquet,
 }
 
 #[derive(Subcommand)]

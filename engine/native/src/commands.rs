@@ -4,9 +4,9 @@ use crate::arguments::{Arguments, Command, Format, Params};
 use crate::output::Printer;
 use crate::progress::Progress;
 use crate::{diagnostics, lineage};
-use mlv_api::{CellFormat, Diagnostic, Request, Response, ResultSet, Script, ScriptOutcome};
+use mlv_api::{CellFormat, Diagnostic, FileFormat, Request, Response, ResultSet, Script, ScriptOutcome};
 use mlv_engine::Engine;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -59,6 +59,9 @@ fn complain(message: &str, status: u8) -> ExitCode {
 }
 
 async fn open_and_run(Arguments { lake, format, memory, command }: Arguments) -> Result<(), Failure> {
+    if format == Format::Parquet && (io::stdout().is_terminal() || !matches!(command, Command::Sql { .. } | Command::Run { .. })) {
+        return Err(Failure::Usage("--format parquet is for sql and run, with the output sent to a file.".into()));
+    }
     let is_folder = !lake.to_string_lossy().contains("://");
     if matches!(command, Command::Refresh { .. } | Command::Publish { .. }) && is_folder && !lake.exists() {
         return Err(Diagnostic::new("PATH_NOT_FOUND", format!("There is no lake at {}.", lake.display())).into());
@@ -156,13 +159,14 @@ impl Client {
             Format::Table => Some(TABLE_ROWS),
             Format::Csv => Some(CSV_PAGE_ROWS),
             Format::Json => None,
+ Format::Parquet => Some(0),
         };
         Request::Sql(Script {
             text,
             params: params.into_iter().collect(),
             cells: self.cells(),
             page_rows,
-            keep_results: false,
+            keep_results: self.format == Format::Parquet,
         })
     }
 
@@ -176,7 +180,7 @@ impl Client {
         for result in statements.into_iter().filter_map(|statement| statement.result) {
             match self.format {
                 Format::Table => printed = printed.and_then(|()| Printer::new().table(&result)),
-                Format::Csv | Format::Json => self.results.push(result),
+                _ => self.results.push(result),
             }
         }
         match (error, printed) {
@@ -191,6 +195,12 @@ impl Client {
         let mut printer = Printer::new();
         match (self.format, self.results.last()) {
             (Format::Json, _) => printer.text(&mlv_api::json_document(&self.results))?,
+            (Format::Parquet, Some(result)) => {
+                let download = Request::Download { cursor: result.cursor.unwrap_or_default(), format: FileFormat::Parquet };
+                if let Response::Bytes { bytes } = self.request(download).await? {
+                    io::stdout().write_all(&bytes).and_then(|()| io::stdout().flush())?;
+                }
+            }
             (Format::Csv, Some(result)) => {
                 printer.csv_rows(&[result.columns.iter().map(|column| Some(column.name.clone())).collect()])?;
                 printer.csv_rows(&result.rows)?;

@@ -30,12 +30,14 @@ const FORMAT: u32 = 1;
 const LEASE_PATIENCE_MS: u64 = 60_000;
 pub(crate) const PARALLEL_READS: usize = 32;
 
+/// By root and key.
+type Stores = HashMap<(String, Option<String>), Arc<dyn ObjectStore>>;
+
 pub(crate) struct Lake {
     pub name: String,
     pub store: Arc<dyn ObjectStore>,
     pub address: Option<Address>,
-    /// By root and key.
-    pub other_stores: Mutex<HashMap<(String, Option<String>), Arc<dyn ObjectStore>>>,
+    pub other_stores: Mutex<Stores>,
     /// Those that requests have supplied, by lower-case name.
     pub secrets: Mutex<HashMap<String, String>>,
     pub host: Arc<dyn Host>,

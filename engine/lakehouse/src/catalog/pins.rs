@@ -4,6 +4,7 @@ use super::{DEFAULT_SCHEMA, Lake, PlainView, Shortcut, TableName, in_parallel};
 use crate::error::{Error, Result, bail};
 use crate::scan::ReadLog;
 use crate::system;
+use futures::StreamExt;
 use mlv_delta::{Snapshot, Table};
 use object_store::path::Path;
 use parking_lot::Mutex;
@@ -223,7 +224,12 @@ impl Pins {
     /// Where a new table of this name goes.
     pub async fn new_table(&self, name: &TableName) -> Result<Table> {
         if name.is_path() {
-            return Ok(self.lake.table_in(self.lake.locate(&name.name, None)?));
+            let table = self.lake.table_in(self.lake.locate(&name.name, None)?);
+            // A vacuum would take the files that are there for the table's own leftovers.
+            if table.store.list(Some(&table.root)).next().await.transpose()?.is_some() {
+                bail!("DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION", "'{}' holds files already, and is not a Delta table.", name.name);
+            }
+            return Ok(table);
         }
         let index = self.index().await?;
         let schema = index.schemas.get(&name.schema).cloned().flatten();

@@ -18,6 +18,7 @@ use mlv_spark::Plan;
 use mlv_spark::ast::{CopyInto, Ident, Select};
 use std::sync::Arc;
 
+const MAX_LISTINGS: usize = 3;
 const PREVIEW_ROWS: usize = 50;
 
 struct Load<'a> {
@@ -33,7 +34,13 @@ pub(crate) async fn copy_into(job: &Job, copy: CopyInto) -> Result<Outcome> {
     if copy.positions.is_some() && (options.format != Format::Csv || options.csv.header) {
         bail!(copy.table.span => "COPY_INTO_UNSUPPORTED_FEATURE", "BY POSITION and a column list are for CSV with no header.");
     }
-    let outcome = retrying(job, |job| attempt(job, &copy, &options)).await;
+    let mut outcome = retrying(job, |job| attempt(job, &copy, &options)).await;
+    // A file that went away after it was listed is not in the next listing.
+    for _ in 0..if options.ignore_missing { MAX_LISTINGS } else { 0 } {
+        if outcome.as_ref().is_err_and(|error| error.is("STORAGE_ERROR") && error.0.message.contains(" not found")) {
+            outcome = retrying(job, |job| attempt(job, &copy, &options)).await;
+        }
+    }
     outcome.map_err(|error| match error.is(UNREADABLE) && error.0.help.is_none() {
         true => error.with_help(
             "To load the other files and leave this one for later, add FORMAT_OPTIONS ('ignoreCorruptFiles' = 'true').",
@@ -117,7 +124,7 @@ impl Load<'_> {
         };
         loop {
             let source = FileSource::open(&self.job, self.files.clone(), self.options.clone(), &expectation).await?;
-            let is_guess = source.as_ref().is_some_and(|source| source.is_guess);
+            let is_guess = source.as_ref().is_some_and(|source| source.guessed.is_some());
             match self.take(Target::existing(target.name.clone(), target.snapshot()?), source).await {
                 Err(error)
                     if is_guess && !error.is_conflict() && !error.is(Error::CANCELED) && !error.is("STORAGE_ERROR") =>

@@ -11,11 +11,11 @@ use mlv_spark::{Settings, Type};
 
 const COPY_OPTIONS: &[&str] = &["force", "mergeSchema"];
 const FILE_OPTIONS: &[&str] =
-    &["ignoreCorruptFiles", "mergeSchema", "modifiedAfter", "modifiedBefore", "pathGlobFilter", "recursiveFileLookup"];
-const VALUE_OPTIONS: &[&str] = &["dateFormat", "mode", "timeZone", "timestampFormat"];
+    &["ignoreCorruptFiles", "ignoreMissingFiles", "mergeSchema", "modifiedAfter", "modifiedBefore", "pathGlobFilter", "recursiveFileLookup"];
+const VALUE_OPTIONS: &[&str] = &["dateFormat", "mode", "timeZone", "timestampFormat", "timestampNTZFormat"];
 const TEXT_OPTIONS: &[&str] = &["charset", "encoding", "lineSep"];
 const CSV_OPTIONS: &[&str] = &[
-    "comment",
+    "comment", "enforceSchema", "nanValue", "negativeInf", "positiveInf", "preferDate",
     "delimiter",
     "escape",
     "header",
@@ -29,8 +29,38 @@ const CSV_OPTIONS: &[&str] = &[
     "sep",
     "skipRows",
 ];
-const JSON_OPTIONS: &[&str] = &["multiLine", "primitivesAsString"];
+const JSON_OPTIONS: &[&str] = &["dropFieldIfAllNull", "multiLine", "primitivesAsString"];
 const REBASE_OPTIONS: &[&str] = &["datetimeRebaseMode", "int96RebaseMode"];
+/// Databricks' other options. Each may be given only the value, if any, that says what mlv does anyway.
+const NOT_BUILT: &[(Format, &str, Option<&str>)] = &[
+    (Format::Csv, "badRecordsPath", None),
+    (Format::Csv, "charToEscapeQuoteEscaping", None),
+    (Format::Csv, "columnNameOfCorruptRecord", None),
+    (Format::Csv, "emptyValue", None),
+    (Format::Csv, "enableDateTimeParsingFallback", Some("false")),
+    (Format::Csv, "failOnUnknownFields", Some("true")),
+    (Format::Csv, "maxCharsPerColumn", Some("-1")),
+    (Format::Csv, "maxColumns", Some("20480")),
+    (Format::Csv, "readerCaseSensitive", Some("false")),
+    (Format::Csv, "rescuedDataColumn", None),
+    (Format::Csv, "unescapedQuoteHandling", Some("RAISE_ERROR")),
+    (Format::Json, "allowBackslashEscapingAnyCharacter", Some("false")),
+    (Format::Json, "allowComments", Some("false")),
+    (Format::Json, "allowNonNumericNumbers", Some("true")),
+    (Format::Json, "allowNumericLeadingZeros", Some("false")),
+    (Format::Json, "allowSingleQuotes", Some("true")),
+    (Format::Json, "allowUnquotedControlChars", Some("true")),
+    (Format::Json, "allowUnquotedFieldNames", Some("false")),
+    (Format::Json, "badRecordsPath", None),
+    (Format::Json, "columnNameOfCorruptRecord", None),
+    (Format::Json, "inferSchema", Some("true")),
+    (Format::Json, "inferTimestamp", Some("false")),
+    (Format::Json, "prefersDecimal", Some("false")),
+    (Format::Json, "readerCaseSensitive", Some("false")),
+    (Format::Json, "rescuedDataColumn", None),
+    (Format::Parquet, "rescuedDataColumn", None),
+    (Format::Avro, "avroSchema", None),
+];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Format {
@@ -66,6 +96,7 @@ pub(super) struct Options {
     pub line_separator: Option<String>,
     pub whole_text: bool,
     pub primitives_as_string: bool,
+    pub drops_null_fields: bool,
     pub mode: Mode,
     pub recursive: bool,
     /// On a file's own name.
@@ -73,6 +104,7 @@ pub(super) struct Options {
     /// A file's time must be strictly between these, in microseconds.
     pub modified: (i64, i64),
     pub ignore_corrupt: bool,
+    pub ignore_missing: bool,
     pub force: bool,
     /// The table may gain columns.
     pub merge_schema: bool,
@@ -92,6 +124,8 @@ pub(super) struct CsvOptions {
     pub trim_start: Option<bool>,
     pub trim_end: bool,
     pub infer_schema: bool,
+    /// The first file's header serves for all.
+    pub goes_by_position: bool,
     /// A quoted line break is always part of its field. This only says that the user knows.
     pub multi_line: bool,
     /// No `mode` was given, so a row may leave off its last fields.
@@ -139,7 +173,7 @@ impl Options {
             recursive: false,
             name_filter: None,
             modified: (i64::MIN, i64::MAX),
-            ignore_corrupt: false,
+            ignore_corrupt: false, ignore_missing: true, drops_null_fields: false,
             force: false,
             merge_schema: false,
         };
@@ -151,6 +185,12 @@ impl Options {
         }
         let keys = [&keys.concat(), FILE_OPTIONS].concat();
         for option in &source.options {
+            match NOT_BUILT.iter().find(|(of, key, _)| *of == format && key.eq_ignore_ascii_case(&option.key.value)) {
+                Some((.., Some(only))) if only.eq_ignore_ascii_case(&option.value) => continue,
+                Some((.., Some(only))) => return Err(invalid(option, &format!("only '{only}' in mlv"))),
+                Some((_, key, None)) => return Err(Error::unsupported(format_args!("the option '{key}'")).at(option.key.span)),
+                None => {}
+            }
             options
                 .set_format_option(known(option, &keys, "FORMAT_OPTIONS")?, option, settings)
                 .map_err(|error| error.at(option.key.span))?;
@@ -163,6 +203,10 @@ impl Options {
         match key {
             "recursiveFileLookup" => self.recursive = flag(option)?,
             "ignoreCorruptFiles" => self.ignore_corrupt = flag(option)?,
+            "ignoreMissingFiles" => self.ignore_missing = flag(option)?,
+"dropFieldIfAllNull" => self.drops_null_fields = flag(option)?,
+"enforceSchema" => csv.goes_by_position = flag(option)?,
+"preferDate" => self.text.prefers_dates = flag(option)?,
             "pathGlobFilter" => self.name_filter = Some(value.clone()),
             "modifiedAfter" => self.modified.0 = time(option, settings)?,
             "modifiedBefore" => self.modified.1 = time(option, settings)?,

@@ -42,9 +42,8 @@ pub(super) struct FileSource {
     pub files: Files,
     /// The files' own.
     pub columns: Vec<(String, Type)>,
-    /// Those whose types rest on only some of the rows.
-    pub guessed: Vec<String>,
-    pub is_guess: bool,
+    /// If only some of the rows were looked at, the columns whose types came from them.
+    pub guessed: Option<Vec<String>>,
     /// The name of one more column, which says what file a row is from.
     pub origin: Option<String>,
     pub options: Arc<Options>,
@@ -104,8 +103,12 @@ impl FileSource {
         };
         let opened = in_parallel(files.into_iter().map(open).collect_vec()).await;
         let mut files: Vec<_> = opened.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
-        for (file, contents) in files.iter_mut().filter(|_| !expectation.positional.is_empty()) {
-            let (Contents::Csv(csv), names) = (contents, &expectation.positional) else { continue };
+        let names = match files.first() {
+            Some((_, Contents::Csv(first))) if options.csv.goes_by_position && expectation.positional.is_empty() => first.names().to_vec(),
+            _ => expectation.positional.clone(),
+        };
+        for (file, contents) in files.iter_mut().filter(|_| !names.is_empty()) {
+            let Contents::Csv(csv) = contents else { continue };
             if csv.names().len() != names.len() {
                 bail!(
                     "COPY_INTO_COLUMN_ARITY_MISMATCH",
@@ -116,18 +119,17 @@ impl FileSource {
                     names.join(", ")
                 );
             }
-            csv.rename(names);
+            csv.rename(&names);
         }
         let files: Files = files.into();
         let (columns, is_guess) =
             columns::find(job, &files, &options, &expectation.declared, expectation.may_guess).await?;
-        let is_open = |name: &String| is_guess && !expectation.declared.contains_key(&name.to_lowercase());
-        let guessed = columns.iter().map(|(name, _)| name.clone()).filter(is_open).collect();
+        let is_open = |name: &String| !expectation.declared.contains_key(&name.to_lowercase());
+        let guessed = is_guess.then(|| columns.iter().map(|(name, _)| name.clone()).filter(is_open).collect());
         Ok((!files.is_empty() && !columns.is_empty()).then(|| Self {
             files,
             columns,
             guessed,
-            is_guess,
             origin: None,
             options,
             findings: Arc::default(),

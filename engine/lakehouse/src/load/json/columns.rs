@@ -29,11 +29,20 @@ pub(in crate::load) struct Builder {
     places: HashMap<String, usize>,
 }
 
+/// Leaving it out loses nothing.
+fn is_hollow(value: &Json) -> bool {
+    match value {
+        Json::Array(items) => items.iter().all(is_hollow),
+        Json::Object(members) => members.iter().all(|(_, member)| is_hollow(member)),
+        other => *other == Json::Null,
+    }
+}
+
 impl Builder {
-    /// `is_guess` is asked of each top-level field.
-    pub fn of_rows(columns: Vec<(String, Type)>, is_guess: impl Fn(&str) -> bool) -> Self {
-        let children = columns.iter().map(|(name, ty)| Self::new(name.clone(), ty, is_guess(name))).collect();
-        Self { children, ..Self::new(String::new(), &Type::structure(columns), false) }
+    /// `guessed` are the columns whose types rest on only some of the rows, if the list of columns does.
+    pub fn of_rows(columns: Vec<(String, Type)>, guessed: Option<&[String]>) -> Self {
+        let children = columns.iter().map(|(name, ty)| Self::new(name.clone(), ty, guessed.is_some_and(|guessed| guessed.contains(name)))).collect();
+        Self { children, ..Self::new(String::new(), &Type::structure(columns), guessed.is_some()) }
     }
 
     fn new(name: String, ty: &Type, is_guess: bool) -> Self {
@@ -82,7 +91,7 @@ impl Builder {
                 };
                 match place.map(|place| &mut columns[place][at].1) {
                     Some(slot @ Json::Null) => *slot = member,
-                    None if *member == Json::Null && !self.name.is_empty() && !self.is_guess => {}
+                    None if is_hollow(member) && !self.is_guess => {}
                     taken => {
                         let expected = if taken.is_some() {
                             "a value, since its name comes twice"

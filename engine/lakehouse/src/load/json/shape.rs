@@ -100,6 +100,19 @@ impl Shape {
         };
     }
 
+    /// Says whether anything but NULLs and empty containers was seen.
+    pub fn drop_null_fields(&mut self) -> bool {
+        match self {
+            Self::Null => false,
+            Self::Array(element) => element.drop_null_fields(),
+            Self::Object(fields) => {
+                fields.retain(|_, (_, shape)| shape.drop_null_fields());
+                !fields.is_empty()
+            }
+            _ => true,
+        }
+    }
+
     /// Sorted by name, as in Spark.
     pub fn fields(&self, all_text: bool) -> Vec<(String, Type)> {
         let Self::Object(fields) = self else { return Vec::new() };

@@ -60,7 +60,7 @@ impl Inference {
         while let Some(ty) = INFERRED.get(rank) {
             let looks_right = |text: &str| match ty {
                 Type::Boolean => text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false"),
-                Type::Date => rules.has_format(ty) || text.len() <= "yyyy-mm-dd".len(),
+                Type::Date => rules.prefers_dates && (rules.has_format(ty) || text.len() <= "yyyy-mm-dd".len()),
                 Type::Timestamp => !has_nanoseconds(text),
                 // Java reads 5f and 5d as numbers, which in a file are codes.
                 Type::Double => {

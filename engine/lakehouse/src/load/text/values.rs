@@ -34,6 +34,11 @@ const DECIMAL_COMMA_LOCALES: &[&str] = &[
 #[derive(Debug, Clone)]
 pub(in crate::load) struct TextRules {
     reader: TextReader,
+    /// With `timestampNTZFormat` as its pattern.
+    zoneless_reader: Option<TextReader>,
+    /// Words for NaN and the infinities, each with the usual one.
+    special_numbers: Vec<(String, &'static str)>,
+    pub prefers_dates: bool,
     has_date_format: bool,
     has_timestamp_format: bool,
     /// The decimal mark of the locale, if one was given.
@@ -51,7 +56,7 @@ impl TextRules {
     pub fn new(settings: &Settings) -> Self {
         Self {
             reader: TextReader::new(settings),
-            has_date_format: false,
+zoneless_reader: None, special_numbers: Vec::new(), prefers_dates: true, has_date_format: false,
             has_timestamp_format: false,
             decimal_mark: None,
         }
@@ -72,21 +77,27 @@ impl TextRules {
                 ),
             };
         }
+        if key == "timestampNTZFormat" {
+            self.zoneless_reader.insert(self.reader.clone()).set_option("timestampFormat", value)?;
+        }
+        let special = [("nanValue", "NaN"), ("positiveInf", "Infinity"), ("negativeInf", "-Infinity")].into_iter().find(|(name, _)| *name == key);
+        self.special_numbers.extend(special.map(|(_, usual)| (value.to_owned(), usual)));
         self.has_date_format |= key == "dateFormat";
         self.has_timestamp_format |= key == "timestampFormat";
         Ok(self.reader.set_option(key, value).map(drop)?)
     }
 
     pub(super) fn has_format(&self, ty: &Type) -> bool {
-        if *ty == Type::Date { self.has_date_format } else { self.has_timestamp_format }
+        if *ty == Type::Date { self.has_date_format } else { self.has_timestamp_format || (*ty == Type::TimestampNtz && self.zoneless_reader.is_some()) }
     }
 
     /// In the standard spelling, or in the one that the options give. Anything else is NULL.
     pub(super) fn read(&self, texts: &StringViewArray, ty: &Type) -> Result<ArrayRef> {
         let is_standard =
-            if ty.is_datetime() { texts.iter().flatten().all(is_iso_date) } else { self.decimal_mark.is_none() };
+            if ty.is_datetime() { texts.iter().flatten().all(is_iso_date) } else { self.decimal_mark.is_none() && self.special_numbers.is_empty() };
+        let reader = self.zoneless_reader.as_ref().filter(|_| *ty == Type::TimestampNtz).unwrap_or(&self.reader);
         if is_standard {
-            let values = self.reader.read(&(Arc::new(texts.clone()) as ArrayRef), ty)?;
+            let values = reader.read(&(Arc::new(texts.clone()) as ArrayRef), ty)?;
             if values.null_count() == texts.null_count() {
                 return Ok(values);
             }
@@ -98,10 +109,13 @@ impl TextRules {
             }
             _ => texts.clone(),
         };
-        Ok(self.reader.read(&(Arc::new(prepared) as ArrayRef), ty)?)
+        Ok(reader.read(&(Arc::new(prepared) as ArrayRef), ty)?)
     }
 
     pub(super) fn plain_number<'a>(&self, text: &'a str, ty: &Type) -> Option<Cow<'a, str>> {
+        if let Some((_, usual)) = self.special_numbers.iter().find(|(word, _)| word == text) {
+            return Some((*usual).into());
+        }
         let Some(mark) = self.decimal_mark else {
             // Data frames write a whole number as 3.0 when its column has gaps.
             let whole = text
