@@ -45,7 +45,7 @@ pub use pages::Pages;
 pub use parquet_file::ParquetFile;
 pub use properties::CONSTRAINT_PREFIX;
 pub use scan::{Projection, Selection};
-pub use schema::{DataType, Field, Schema};
+pub use schema::{DataType, Field, MAX_NESTING, Schema};
 pub use snapshot::Snapshot;
 pub use stats::{Bounds, FileStats};
 pub use table::Table;

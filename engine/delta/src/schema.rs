@@ -14,6 +14,8 @@ use std::sync::Arc;
 pub(crate) const MAPPING_MODE: &str = "delta.columnMapping.mode";
 pub(crate) const MAX_COLUMN_ID: &str = "delta.columnMapping.maxColumnId";
 pub(crate) const TYPE_CHANGES: &str = "delta.typeChanges";
+/// Of a column's type. JSON parsers refuse a schema that is much deeper.
+pub const MAX_NESTING: usize = 32;
 const COLUMN_ID: &str = "delta.columnMapping.id";
 const PHYSICAL_NAME: &str = "delta.columnMapping.physicalName";
 
@@ -118,6 +120,12 @@ impl Metadata {
     /// Sets the columns. Where a name is one that Parquet readers reject, turns column mapping on
     /// and returns that name.
     pub fn set_columns(&mut self, mut fields: Vec<Field>, partition_by: &[String]) -> Result<Option<String>> {
+        if let Some(field) = fields.iter().find(|field| field.data_type.depth() > MAX_NESTING) {
+            return Err(Error::invalid(
+                "MLV_LIMIT",
+                format!("Column `{}` nests over {MAX_NESTING} levels deep.", field.name),
+            ));
+        }
         check_unique(&fields)?;
         let partition_columns = partition_columns(&fields, partition_by)?;
         let mut cause = None;
@@ -270,6 +278,15 @@ impl DataType {
                 value_type.assign_ids(last_id, stored);
             }
             Self::Primitive(_) => {}
+        }
+    }
+
+    fn depth(&self) -> usize {
+        match self {
+            Self::Struct { fields } => 1 + fields.iter().map(|field| field.data_type.depth()).max().unwrap_or(0),
+            Self::Array { element_type, .. } => 1 + element_type.depth(),
+            Self::Map { key_type, value_type, .. } => 1 + key_type.depth().max(value_type.depth()),
+            Self::Primitive(_) => 0,
         }
     }
 

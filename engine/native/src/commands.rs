@@ -59,7 +59,9 @@ fn complain(message: &str, status: u8) -> ExitCode {
 }
 
 async fn open_and_run(Arguments { lake, format, memory, command }: Arguments) -> Result<(), Failure> {
-    if format == Format::Parquet && (io::stdout().is_terminal() || !matches!(command, Command::Sql { .. } | Command::Run { .. })) {
+    if format == Format::Parquet
+        && (io::stdout().is_terminal() || !matches!(command, Command::Sql { .. } | Command::Run { .. }))
+    {
         return Err(Failure::Usage("--format parquet is for sql and run, with the output sent to a file.".into()));
     }
     let is_folder = !lake.to_string_lossy().contains("://");
@@ -159,7 +161,7 @@ impl Client {
             Format::Table => Some(TABLE_ROWS),
             Format::Csv => Some(CSV_PAGE_ROWS),
             Format::Json => None,
- Format::Parquet => Some(0),
+            Format::Parquet => Some(0),
         };
         Request::Sql(Script {
             text,
@@ -196,7 +198,8 @@ impl Client {
         match (self.format, self.results.last()) {
             (Format::Json, _) => printer.text(&mlv_api::json_document(&self.results))?,
             (Format::Parquet, Some(result)) => {
-                let download = Request::Download { cursor: result.cursor.unwrap_or_default(), format: FileFormat::Parquet };
+                let download =
+                    Request::Download { cursor: result.cursor.unwrap_or_default(), format: FileFormat::Parquet };
                 if let Response::Bytes { bytes } = self.request(download).await? {
                     io::stdout().write_all(&bytes).and_then(|()| io::stdout().flush())?;
                 }

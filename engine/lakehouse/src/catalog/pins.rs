@@ -227,7 +227,11 @@ impl Pins {
             let table = self.lake.table_in(self.lake.locate(&name.name, None)?);
             // A vacuum would take the files that are there for the table's own leftovers.
             if table.store.list(Some(&table.root)).next().await.transpose()?.is_some() {
-                bail!("DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION", "'{}' holds files already, and is not a Delta table.", name.name);
+                bail!(
+                    "DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION",
+                    "'{}' holds files already, and is not a Delta table.",
+                    name.name
+                );
             }
             return Ok(table);
         }

@@ -90,9 +90,10 @@ pub(super) async fn find(
         // A table's columns are NULL where the rows lack them, so there is no need to know which they have.
         declared.keys().filter(|_| is_json).for_each(|name| _ = columns.entry(name));
         if options.drops_null_fields {
- shape.drop_null_fields();
- }
-        shape.fields(options.primitives_as_string)
+            shape.drop_null_fields();
+        }
+        shape
+            .fields(options.primitives_as_string)
             .into_iter()
             .for_each(|(name, ty)| columns.entry(&name).stored = Some(ty));
         has_skipped = survey.has_skipped.load(Ordering::Relaxed);

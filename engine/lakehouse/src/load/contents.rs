@@ -85,9 +85,10 @@ impl Contents {
         }
         let column = |field: &arrow::datatypes::FieldRef| match Type::from_arrow(field.data_type()) {
             Some(ty) => Ok((field.name().clone(), ty)),
-            None => {
-                Err(Error::unsupported(format_args!("the type of column `{}`, {}", field.name(), field.data_type())))
-            }
+            None => Err(Error::unsupported(format_args!(
+                "the type of column `{}`, which holds a union, a time of day or a duration",
+                field.name()
+            ))),
         };
         schema.fields().iter().map(column).collect::<Result<_>>().map(Some)
     }

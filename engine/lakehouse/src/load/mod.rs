@@ -25,8 +25,8 @@ pub(crate) use files::{FILES, delete_file, put_file};
 pub(crate) use folder::Folder;
 pub(crate) use in_place::{inspect, provider as in_place};
 pub(crate) use ledger::{forget_loaded_files, records_to_restore};
+use mlv_delta::MAX_NESTING;
 
 /// As in Spark's CSV reader.
 const MAX_COLUMNS: usize = 20_480;
-const MAX_NESTING: usize = 32;
 const MAX_NAMED_FILES: usize = 5;

@@ -10,12 +10,24 @@ use mlv_spark::ast::{FileSelection, Property};
 use mlv_spark::{Settings, Type};
 
 const COPY_OPTIONS: &[&str] = &["force", "mergeSchema"];
-const FILE_OPTIONS: &[&str] =
-    &["ignoreCorruptFiles", "ignoreMissingFiles", "mergeSchema", "modifiedAfter", "modifiedBefore", "pathGlobFilter", "recursiveFileLookup"];
+const FILE_OPTIONS: &[&str] = &[
+    "ignoreCorruptFiles",
+    "ignoreMissingFiles",
+    "mergeSchema",
+    "modifiedAfter",
+    "modifiedBefore",
+    "pathGlobFilter",
+    "recursiveFileLookup",
+];
 const VALUE_OPTIONS: &[&str] = &["dateFormat", "mode", "timeZone", "timestampFormat", "timestampNTZFormat"];
 const TEXT_OPTIONS: &[&str] = &["charset", "encoding", "lineSep"];
 const CSV_OPTIONS: &[&str] = &[
-    "comment", "enforceSchema", "nanValue", "negativeInf", "positiveInf", "preferDate",
+    "comment",
+    "enforceSchema",
+    "nanValue",
+    "negativeInf",
+    "positiveInf",
+    "preferDate",
     "delimiter",
     "escape",
     "header",
@@ -173,10 +185,14 @@ impl Options {
             recursive: false,
             name_filter: None,
             modified: (i64::MIN, i64::MAX),
-            ignore_corrupt: false, ignore_missing: true, drops_null_fields: false,
+            ignore_corrupt: false,
+            ignore_missing: true,
+            drops_null_fields: false,
             force: false,
             merge_schema: false,
         };
+        // A cell that holds a real date is given in the standard spelling.
+        options.text.standard = (format == Format::Excel).then(|| TextRules::new(settings).into());
         for option in copy_options {
             match known(option, COPY_OPTIONS, "COPY_OPTIONS")? {
                 "force" => options.force = flag(option)?,
@@ -188,7 +204,9 @@ impl Options {
             match NOT_BUILT.iter().find(|(of, key, _)| *of == format && key.eq_ignore_ascii_case(&option.key.value)) {
                 Some((.., Some(only))) if only.eq_ignore_ascii_case(&option.value) => continue,
                 Some((.., Some(only))) => return Err(invalid(option, &format!("only '{only}' in mlv"))),
-                Some((_, key, None)) => return Err(Error::unsupported(format_args!("the option '{key}'")).at(option.key.span)),
+                Some((_, key, None)) => {
+                    return Err(Error::unsupported(format_args!("the option '{key}'")).at(option.key.span));
+                }
                 None => {}
             }
             options
@@ -204,9 +222,9 @@ impl Options {
             "recursiveFileLookup" => self.recursive = flag(option)?,
             "ignoreCorruptFiles" => self.ignore_corrupt = flag(option)?,
             "ignoreMissingFiles" => self.ignore_missing = flag(option)?,
-"dropFieldIfAllNull" => self.drops_null_fields = flag(option)?,
-"enforceSchema" => csv.goes_by_position = flag(option)?,
-"preferDate" => self.text.prefers_dates = flag(option)?,
+            "dropFieldIfAllNull" => self.drops_null_fields = flag(option)?,
+            "enforceSchema" => csv.goes_by_position = flag(option)?,
+            "preferDate" => self.text.prefers_dates = flag(option)?,
             "pathGlobFilter" => self.name_filter = Some(value.clone()),
             "modifiedAfter" => self.modified.0 = time(option, settings)?,
             "modifiedBefore" => self.modified.1 = time(option, settings)?,

@@ -105,8 +105,7 @@ impl Reader {
                     Converter::Csv(csv.names().iter().map(|name| ColumnReader::new(self.column(name).0)).collect())
                 }
                 Contents::Json => Converter::Json(
-                    Builder::of_rows(self.source.columns.clone(), self.source.guessed.as_deref())
-                    .into(),
+                    Builder::of_rows(self.source.columns.clone(), self.source.guessed.as_deref()).into(),
                 ),
                 _ => Converter::Lines,
             })

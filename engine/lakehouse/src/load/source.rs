@@ -104,7 +104,9 @@ impl FileSource {
         let opened = in_parallel(files.into_iter().map(open).collect_vec()).await;
         let mut files: Vec<_> = opened.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
         let names = match files.first() {
-            Some((_, Contents::Csv(first))) if options.csv.goes_by_position && expectation.positional.is_empty() => first.names().to_vec(),
+            Some((_, Contents::Csv(first))) if options.csv.goes_by_position && expectation.positional.is_empty() => {
+                first.names().to_vec()
+            }
             _ => expectation.positional.clone(),
         };
         for (file, contents) in files.iter_mut().filter(|_| !names.is_empty()) {

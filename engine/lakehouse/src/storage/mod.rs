@@ -113,7 +113,7 @@ impl Lake {
     }
 
     fn address_of(&self, text: &str) -> Result<Address> {
-        let local = text.strip_prefix("file://").or(text.strip_prefix("file:"));
+        let local = ["file://localhost", "file://", "file:"].into_iter().find_map(|scheme| text.strip_prefix(scheme));
         if let Some(address) = local.map_or_else(|| Address::parse(text), |_| Ok(None))? {
             return Ok(address);
         }

@@ -1,6 +1,7 @@
 //! Splits text into records. Unlike the usual CSV libraries it reports a stray or unclosed quote, which they
 //! read past, joining or cutting rows without a word.
 
+use crate::load::MAX_COLUMNS;
 use memchr::{memchr2, memchr3};
 
 #[derive(Debug, Clone)]
@@ -63,12 +64,12 @@ impl Dialect {
             Scan::Broken(..) => false,
             Scan::Unfinished => true,
         };
-        let scan = self.scan_with(self.escape, text, is_complete, record);
+        let scan = self.scan_with(self.escape, text, is_complete, width, record);
         if self.escape.is_some() || is_good(scan, record) {
             return scan;
         }
         let mut other = Record::default();
-        match self.scan_with(Some(b'\\'), text, is_complete, &mut other) {
+        match self.scan_with(Some(b'\\'), text, is_complete, width, &mut other) {
             retried if is_good(retried, &other) => {
                 *record = other;
                 retried
@@ -77,7 +78,14 @@ impl Dialect {
         }
     }
 
-    fn scan_with(&self, escape: Option<u8>, text: &str, is_complete: bool, record: &mut Record) -> Scan {
+    fn scan_with(
+        &self,
+        escape: Option<u8>,
+        text: &str,
+        is_complete: bool,
+        width: Option<usize>,
+        record: &mut Record,
+    ) -> Scan {
         record.text.clear();
         record.ends.clear();
         let (bytes, separator) = (text.as_bytes(), self.separator.as_bytes());
@@ -106,6 +114,10 @@ impl Dialect {
                 at = end;
             }
             record.ends.push(record.text.len());
+            // Enough for the caller that is finding the width to refuse the file.
+            if width.is_none() && record.len() > MAX_COLUMNS {
+                return Scan::Whole(at);
+            }
             match &bytes[at..] {
                 rest if rest.starts_with(separator) => at += separator.len(),
                 rest if !is_complete && rest.len() <= separator.len() => return Scan::Unfinished,

@@ -41,7 +41,10 @@ fn is_hollow(value: &Json) -> bool {
 impl Builder {
     /// `guessed` are the columns whose types rest on only some of the rows, if the list of columns does.
     pub fn of_rows(columns: Vec<(String, Type)>, guessed: Option<&[String]>) -> Self {
-        let children = columns.iter().map(|(name, ty)| Self::new(name.clone(), ty, guessed.is_some_and(|guessed| guessed.contains(name)))).collect();
+        let children = columns
+            .iter()
+            .map(|(name, ty)| Self::new(name.clone(), ty, guessed.is_some_and(|guessed| guessed.contains(name))))
+            .collect();
         Self { children, ..Self::new(String::new(), &Type::structure(columns), guessed.is_some()) }
     }
 

@@ -4,7 +4,6 @@ mod columns;
 mod layout;
 mod runs;
 
-use super::MAX_NESTING;
 use super::files::SourceFile;
 use crate::error::{Error, Result};
 use arrow::array::{AsArray, RecordBatch};
@@ -17,6 +16,8 @@ use prost::Message;
 use std::io::Read;
 use std::sync::Arc;
 
+/// It bounds the reader's recursion. A table's own limit is lower.
+const MAX_DEPTH: usize = 100;
 const LZO: u32 = 3;
 /// A block's header has 23 bits for its length.
 const MAX_BLOCK_BYTES: usize = 1 << 23;
@@ -89,7 +90,7 @@ impl OrcFile {
 
 /// The type of column `next`, which moves past it and its children.
 fn type_of(footer: &Footer, next: &mut u32, depth: usize) -> Option<Type> {
-    let node = footer.types.get(*next as usize).filter(|_| depth <= MAX_NESTING)?;
+    let node = footer.types.get(*next as usize).filter(|_| depth <= MAX_DEPTH)?;
     *next += 1;
     let mut child = |id: &u32| if id == next { type_of(footer, next, depth + 1) } else { None };
     let children: Vec<Type> = node.children.iter().map(&mut child).collect::<Option<_>>()?;

@@ -39,6 +39,8 @@ pub(in crate::load) struct TextRules {
     /// Words for NaN and the infinities, each with the usual one.
     special_numbers: Vec<(String, &'static str)>,
     pub prefers_dates: bool,
+    /// Reads the dates that no pattern fits, where some come in the standard spelling whatever the options say.
+    pub standard: Option<Box<TextRules>>,
     has_date_format: bool,
     has_timestamp_format: bool,
     /// The decimal mark of the locale, if one was given.
@@ -56,7 +58,11 @@ impl TextRules {
     pub fn new(settings: &Settings) -> Self {
         Self {
             reader: TextReader::new(settings),
-zoneless_reader: None, special_numbers: Vec::new(), prefers_dates: true, has_date_format: false,
+            zoneless_reader: None,
+            special_numbers: Vec::new(),
+            prefers_dates: true,
+            standard: None,
+            has_date_format: false,
             has_timestamp_format: false,
             decimal_mark: None,
         }
@@ -80,7 +86,9 @@ zoneless_reader: None, special_numbers: Vec::new(), prefers_dates: true, has_dat
         if key == "timestampNTZFormat" {
             self.zoneless_reader.insert(self.reader.clone()).set_option("timestampFormat", value)?;
         }
-        let special = [("nanValue", "NaN"), ("positiveInf", "Infinity"), ("negativeInf", "-Infinity")].into_iter().find(|(name, _)| *name == key);
+        let special = [("nanValue", "NaN"), ("positiveInf", "Infinity"), ("negativeInf", "-Infinity")]
+            .into_iter()
+            .find(|(name, _)| *name == key);
         self.special_numbers.extend(special.map(|(_, usual)| (value.to_owned(), usual)));
         self.has_date_format |= key == "dateFormat";
         self.has_timestamp_format |= key == "timestampFormat";
@@ -88,13 +96,20 @@ zoneless_reader: None, special_numbers: Vec::new(), prefers_dates: true, has_dat
     }
 
     pub(super) fn has_format(&self, ty: &Type) -> bool {
-        if *ty == Type::Date { self.has_date_format } else { self.has_timestamp_format || (*ty == Type::TimestampNtz && self.zoneless_reader.is_some()) }
+        if *ty == Type::Date {
+            self.has_date_format
+        } else {
+            self.has_timestamp_format || (*ty == Type::TimestampNtz && self.zoneless_reader.is_some())
+        }
     }
 
     /// In the standard spelling, or in the one that the options give. Anything else is NULL.
     pub(super) fn read(&self, texts: &StringViewArray, ty: &Type) -> Result<ArrayRef> {
-        let is_standard =
-            if ty.is_datetime() { texts.iter().flatten().all(is_iso_date) } else { self.decimal_mark.is_none() && self.special_numbers.is_empty() };
+        let is_standard = if ty.is_datetime() {
+            texts.iter().flatten().all(is_iso_date)
+        } else {
+            self.decimal_mark.is_none() && self.special_numbers.is_empty()
+        };
         let reader = self.zoneless_reader.as_ref().filter(|_| *ty == Type::TimestampNtz).unwrap_or(&self.reader);
         if is_standard {
             let values = reader.read(&(Arc::new(texts.clone()) as ArrayRef), ty)?;
@@ -204,6 +219,8 @@ impl ColumnReader {
         } else if ty.is_numeric() {
             let respelt = texts.iter().map(|text| respelt_number(text?, rules.decimal_mark.is_some())).collect();
             return either(&values, &rules.read(&respelt, ty)?);
+        } else if let (Some(standard), true) = (&rules.standard, rules.has_format(ty)) {
+            return either(&values, &standard.read(texts, ty)?);
         } else if !ty.is_datetime() || rules.has_format(ty) {
             return Ok(values);
         }
