@@ -115,7 +115,8 @@ const LEFT_OUT: &[(&str, &str)] = &[
         "its value is a Java library's binary sketch",
     ),
     ("histogram_numeric", "its bins depend on Java's random numbers and Spark's partitions"),
-    ("input_file_name input_file_block_length input_file_block_start", "it describes Spark's file splits"),
+    ("input_file_name", "it works only in the SELECT of a COPY INTO"),
+    ("input_file_block_length input_file_block_start", "it describes Spark's file splits"),
     ("sql_keywords", "it lists Spark's own grammar"),
 ];
 
