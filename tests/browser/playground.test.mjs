@@ -1,6 +1,7 @@
 // The playground, used as a person uses it.
 
 import assert from "node:assert/strict";
+import { readFile } from "node:fs/promises";
 import { before, describe, test } from "node:test";
 import { mlv, nativeRows, SUITE, useHostedFolder, useSite } from "./fixture.mjs";
 
@@ -123,6 +124,13 @@ describe("the playground", SUITE, () => {
     assert.equal((await column(page, 1))[0], "200");
   });
 
+  test("downloads every row of a result, not only the page", async (t) => {
+    const page = await playground(t);
+    await run(page, "SELECT id FROM range(450) ORDER BY id");
+    const ids = Array.from({ length: 450 }, (_, id) => id);
+    assert.equal(await readFile(await download(page, "CSV"), "utf8"), `id\n${ids.join("\n")}\n`);
+  });
+
   test("loads a dropped file, and never overwrites one", async (t) => {
     const page = await playground(t);
     await drop(page, "Stock's list.csv", "item;left\nrake;3\n");
@@ -186,6 +194,7 @@ describe("the playground and other lakes", SUITE, () => {
   test("opens a published lake from ?lake=, and leaves the stored one alone", async (t) => {
     const page = await playground(t, { query: `?lake=${encodeURIComponent(hosted.url("plain", "site"))}` });
     assert.equal(await page.locator(".node").count(), 2);
+    assert.equal(await page.getByRole("button", { name: "Reset" }).count(), 0);
     await run(page, "INSERT INTO seeds VALUES (3)");
     await press(page, "Refresh all");
     assert.deepEqual(await shown(page, "SELECT n FROM sown"), ["4"]);

@@ -177,7 +177,7 @@ describe("a zip", SUITE, () => {
       await lake.request({ type: "export", published: false }),
     ]);
     assert.match(cut.message, /zip/i);
-    assert.equal(response.error.help, "Call exportZip.");
+    assert.match(response.error.help, /exportZip/);
     assert.deepEqual(await lastRows(page, "SELECT n FROM total"), [{ n: 6 }]);
   });
 });

@@ -178,3 +178,8 @@ COPY INTO hollow FROM 'Files/hollow.json' FILEFORMAT = JSON FORMAT_OPTIONS (allo
 CREATE TABLE delta.`Files/odd` (id INT)
 --> error DELTA_CREATE_TABLE_WITH_NON_EMPTY_LOCATION at «CREATE TABLE delta.`Files/odd`»
 --> 'Files/odd' holds files already, and is not a Delta table.
+
+SELECT collect_list(n) FILTER (WHERE json_array_length('[' || n || ']') = 1) AS json_numbers
+FROM (SELECT explode(split('0 -0 10 0.5 -1.25 1e3 1E+3 1.5e-3 01 - 1. .5 +1 1e 1e+ 1.e3 1.2.3 1e3.0 1x', ' ')) AS n)
+--> json_numbers: array<string>
+--> [0, -0, 10, 0.5, -1.25, 1e3, 1E+3, 1.5e-3]

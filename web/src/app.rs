@@ -83,7 +83,10 @@ fn Header() -> impl IntoView {
             <Picker label="Add folder" takes_folder=true />
             <button disabled=is_busy title="Everything, as a zip" on:click=move |_| lakes::export(state, false)>"Download lake"</button>
             <button disabled=is_busy title="A zip of the current rows, for a static host" on:click=move |_| lakes::export(state, true)>"Publish"</button>
-            <button disabled=is_busy on:click=move |_| sample::reset(state)>"Reset"</button>
+            // Reset is about the stored lake, which a published one must leave alone.
+            <Show when=|| lakes::published_url().is_none()>
+                <button disabled=is_busy on:click=move |_| sample::reset(state)>"Reset"</button>
+            </Show>
         </header>
     }
 }

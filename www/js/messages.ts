@@ -1,7 +1,14 @@
 // The JSON of the `mlv-api` crate's types, which are documented there.
 
 export type EngineRequest =
-  | { type: "sql"; text: string; params?: Record<string, string>; cells?: CellFormat; pageRows?: number | null; keepResults?: boolean }
+  | {
+      type: "sql";
+      text: string;
+      params?: Record<string, string>;
+      cells?: CellFormat;
+      pageRows?: number | null;
+      keepResults?: boolean;
+    }
   | { type: "fetch"; cursor: number; offset: number; limit: number }
   | { type: "close"; cursor: number }
   | { type: "refresh"; views: string[]; full: boolean; withUpstream: boolean; cells: CellFormat }
@@ -39,6 +46,7 @@ export type EngineEvent =
   | { type: "runFinished"; runId: string; status: Status };
 
 export type CellFormat = "text" | "json";
+export type FileFormat = "csv" | "json" | "parquet";
 export type Cells = (string | null)[];
 export type ObjectKind = "table" | "view" | "materializedLakeView" | "shortcut" | "files" | "missing";
 export type Status = "InProgress" | "Completed" | "Failed" | "Skipped" | "Canceled";
@@ -137,5 +145,3 @@ export interface ViewRun {
   durationMs: number;
   error: Diagnostic | null;
 }
-
-export type FileFormat = "csv" | "json" | "parquet";

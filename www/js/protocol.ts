@@ -14,7 +14,7 @@ export type WorkerSetup =
 export interface WorkerApi {
   /** Resolves with the reason if the lake cannot be opened. */
   open(setup: WorkerSetup): Promise<Diagnostic | undefined>;
-  /** Resolves with a response's JSON, or with the zip of an export. */
+  /** Resolves with a response's JSON, or with the file of an export or a download. */
   request(callId: number, requestJson: string, bytes?: Uint8Array): Promise<string | Bytes>;
   sql(callId: number, requestJson: string): Promise<{ document: SqlDocument; error: Diagnostic | null }>;
   memoryBytes(): number;

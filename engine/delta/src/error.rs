@@ -18,8 +18,16 @@ pub enum Error {
     Parquet { path: String, source: ParquetError },
     #[error(transparent)]
     Arrow(#[from] arrow::error::ArrowError),
-    #[error(transparent)]
+    #[error("{}", describe_storage(.0))]
     Storage(#[from] object_store::Error),
+}
+
+/// Without the words "Generic … error" that `object_store` puts before a store's own message.
+fn describe_storage(error: &object_store::Error) -> String {
+    match error {
+        object_store::Error::Generic { source, .. } => source.to_string(),
+        other => other.to_string(),
+    }
 }
 
 impl Error {

@@ -118,7 +118,8 @@ export class Lakehouse {
     try {
       const answer = await this.#send(requestJson, bytes && copyOf(bytes), onEvent);
       if (typeof answer === "string") return answer;
-      throw new MlvError(diagnostic("MLV_BAD_REQUEST", "A file cannot be part of a response.", "Call exportZip or download."));
+      const help = "Call exportZip or download.";
+      throw new MlvError(diagnostic("MLV_BAD_REQUEST", "A file cannot be part of a response.", help));
     } catch (error) {
       return JSON.stringify({ type: "error", error: diagnosticOf(error) } satisfies EngineResponse);
     }

@@ -65,6 +65,8 @@ export class IndexedDbStore implements Store {
       if (!(error instanceof DOMException)) throw error;
       if (error.name === "ConstraintError") return false;
       if (error.name !== "QuotaExceededError") throw error;
+      // In a private window Chromium goes on counting the refused bytes until a change commits, as a deletion may.
+      await this.remove("");
       const advice = "Drop tables or delete files that you no longer need, or free some disk space.";
       throw new Error(`This site's browser storage is full, so ${path} was not written. ${advice}`, { cause: error });
     }

@@ -89,7 +89,7 @@ fn no_table_at(path: &str) -> Error {
         format!("There is no Delta table at '{path}': no _delta_log can be read there."),
     );
     if path.starts_with("http") {
-        error.with_help("A host may hide files from a request that lacks its key.")
+        error.with_help("A host may hide files from a request that lacks its key. A browser hides them if the host sends no Access-Control-Allow-Origin header.")
     } else {
         error
     }

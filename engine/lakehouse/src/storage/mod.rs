@@ -156,7 +156,7 @@ impl Lake {
 
 /// For a store that can only be read.
 fn read_only<T>(what: &'static str) -> object_store::Result<T> {
-    Err(object_store::Error::Generic { store: what, source: "a zip or a web host can be read but not written".into() })
+    Err(object_store::Error::Generic { store: what, source: "A zip or a web host can be read but not written.".into() })
 }
 
 /// Gives a store the `Display` and `Debug` that `ObjectStore` asks for, which must show no key.

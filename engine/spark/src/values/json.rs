@@ -113,43 +113,63 @@ impl<'a> Reader<'a> {
     }
 
     fn value(&mut self, depth: usize) -> Option<Json<'a>> {
-        if depth > MAX_DEPTH {
-            None
-        } else if self.eat(b'[') {
-            self.items(b']', |reader| reader.value(depth + 1)).map(Json::Array)
-        } else if self.eat(b'{') {
-            let member =
-                |reader: &mut Self| Some((reader.string()?, reader.eat(b':').then(|| reader.value(depth + 1))??));
-            self.items(b'}', member).map(Json::Object)
-        } else if matches!(self.peek()?, b'"' | b'\'') {
-            self.string().map(Json::String)
-        } else {
-            let length =
-                self.rest.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte)).count();
-            let (word, rest) = self.rest.split_at(length);
-            self.rest = rest;
-            match word {
-                "null" => Some(Json::Null),
-                "true" | "false" => Some(Json::Boolean(word == "true")),
-                "NaN" | "Infinity" | "-Infinity" => Some(Json::Number(word)),
-                _ => is_number(word).then_some(Json::Number(word)),
-            }
+        match self.peek().filter(|_| depth <= MAX_DEPTH)? {
+            b'"' | b'\'' => self.string().map(Json::String),
+            b'[' | b'{' => self.nested(depth),
+            _ => self.word(),
         }
     }
 
+    /// Kept out of line, so that `value` is not recursive and can be inlined into the loop over members.
+    #[inline(never)]
+    fn nested(&mut self, depth: usize) -> Option<Json<'a>> {
+        if self.eat(b'[') {
+            return self.items(b']', |reader| reader.value(depth + 1)).map(Json::Array);
+        }
+        self.eat(b'{');
+        let member = |reader: &mut Self| Some((reader.string()?, reader.eat(b':').then(|| reader.value(depth + 1))??));
+        self.items(b'}', member).map(Json::Object)
+    }
+
+    fn word(&mut self) -> Option<Json<'a>> {
+        let is_in_word = |byte: &u8| matches!(byte, b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' | b'+' | b'-' | b'.');
+        let (word, rest) = self.rest.split_at(self.rest.bytes().take_while(is_in_word).count());
+        self.rest = rest;
+        match word {
+            "null" => Some(Json::Null),
+            "true" | "false" => Some(Json::Boolean(word == "true")),
+            "NaN" | "Infinity" | "-Infinity" => Some(Json::Number(word)),
+            _ => is_number(word).then_some(Json::Number(word)),
+        }
+    }
+
+    #[inline]
     fn string(&mut self) -> Option<Cow<'a, str>> {
         let quote = self.peek().filter(|byte| matches!(byte, b'"' | b'\''))?;
-        let mut text = Cow::Borrowed("");
         self.rest = &self.rest[1..];
+        match self.plain_text(quote)? {
+            (text, true) => Some(Cow::Borrowed(text)),
+            (start, false) => self.escaped_string(start, quote).map(Cow::Owned),
+        }
+    }
+
+    /// Up to the next backslash or the closing quote, and whether it was the quote.
+    #[inline]
+    fn plain_text(&mut self, quote: u8) -> Option<(&'a str, bool)> {
+        let (plain, rest) = self.rest.split_at(memchr::memchr2(quote, b'\\', self.rest.as_bytes())?);
+        self.rest = &rest[1..];
+        Some((plain, !rest.starts_with('\\')))
+    }
+
+    fn escaped_string(&mut self, start: &str, quote: u8) -> Option<String> {
+        let mut text = start.to_owned();
         loop {
-            let (plain, rest) = self.rest.split_at(memchr::memchr2(quote, b'\\', self.rest.as_bytes())?);
+            text.push(self.escape()?);
+            let (plain, is_closed) = self.plain_text(quote)?;
             text += plain;
-            self.rest = &rest[1..];
-            if !rest.starts_with('\\') {
+            if is_closed {
                 return Some(text);
             }
-            let escaped = self.escape()?;
-            text.to_mut().push(escaped);
         }
     }
 
@@ -175,12 +195,19 @@ impl<'a> Reader<'a> {
 }
 
 fn is_number(word: &str) -> bool {
-    let unsigned = word.strip_prefix('-').unwrap_or(word);
-    let (whole, rest) = unsigned.split_at(unsigned.bytes().take_while(u8::is_ascii_digit).count());
-    let digit_after_point =
-        rest.strip_prefix('.').is_none_or(|fraction| fraction.starts_with(|c: char| c.is_ascii_digit()));
-    !whole.is_empty()
-        && (whole == "0" || !whole.starts_with('0'))
-        && digit_after_point
-        && (rest.is_empty() || word.parse::<f64>().is_ok())
+    /// What follows one or more digits.
+    fn after_digits(text: &[u8]) -> Option<&[u8]> {
+        let count = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        (count > 0).then(|| &text[count..])
+    }
+    let after_whole = match word.strip_prefix('-').unwrap_or(word).as_bytes() {
+        [b'0', rest @ ..] => Some(rest),
+        unsigned => after_digits(unsigned),
+    };
+    let after_fraction = after_whole.and_then(|rest| rest.strip_prefix(b".").map_or(Some(rest), after_digits));
+    let rest = after_fraction.and_then(|rest| match rest {
+        [b'e' | b'E', b'+' | b'-', exponent @ ..] | [b'e' | b'E', exponent @ ..] => after_digits(exponent),
+        _ => Some(rest),
+    });
+    rest.is_some_and(<[u8]>::is_empty)
 }
