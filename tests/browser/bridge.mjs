@@ -1,6 +1,6 @@
 // Lets another program drive the browser build, with one line of JSON on stdin for one on stdout:
 //
-//   {"open": "memory" | "browser"}          a fresh, empty lake; answers {}
+//   {"open": "memory" | "browser"}          a fresh, empty lake, with an optional "clock"; answers {}
 //   {"reopen": true}                        the same stored lake, in a new engine; answers {}
 //   {"request": REQUEST, "bytes": [1, 2]}   answers {"response": RESPONSE, "events": [EVENT]}; bytes are optional
 //
@@ -11,13 +11,13 @@ import { launch, serve, SITE } from "./harness.mjs";
 
 async function answerInPage(line) {
   const { Lakehouse } = await import("/mlv.js");
-  const { open, reopen, request, bytes } = JSON.parse(line);
+  const { open, clock, reopen, request, bytes } = JSON.parse(line);
   if (open || reopen) {
     await window.lake?.close();
     if (open) await Lakehouse.delete("lake");
     window.storage = open ?? window.storage;
     if (reopen && window.storage !== "browser") throw new Error("Only a stored lake can be reopened.");
-    window.lake = await Lakehouse.open({ storage: window.storage, name: "lake" });
+    window.lake = await Lakehouse.open({ storage: window.storage, name: "lake", clock });
     return "{}";
   }
   if (!request || !window.lake) throw new Error(`Expected "open", or a "request" after it: ${line}`);

@@ -1,15 +1,16 @@
 //! What the buttons do.
 
 use crate::engine::Lakehouse;
-use crate::state::{Live, Report, State, Tab};
+use crate::state::{Live, Report, State};
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use mlv_api::{CellFormat, Diagnostic, Event, Request, Response, Script};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 pub const PAGE_ROWS: usize = 200;
-const LISTED_RUNS: usize = 50;
+/// Of one script. The monitor has the rest.
+const MAX_MESSAGES: usize = 50;
 
 impl State {
     /// Runs one piece of work at a time, shows its report, and then looks at the lake again.
@@ -28,7 +29,7 @@ impl State {
 
     pub fn show(self, report: Report) {
         let replaced = std::mem::replace(&mut *self.report.write(), report);
-        self.tab.set(Tab::Results);
+        self.is_report_new.set(true);
         for cursor in replaced.statements.into_iter().filter_map(|statement| statement.result?.cursor) {
             spawn_local(async move { _ = self.ask(Request::Close { cursor }).await });
         }
@@ -45,25 +46,56 @@ impl State {
     }
 
     pub async fn look_at_lake(self) -> Result<(), Diagnostic> {
-        for request in [Request::Catalog, Request::Lineage, Request::Runs { limit: LISTED_RUNS }] {
+        for request in [Request::Catalog, Request::Lineage] {
             match self.ask(request).await? {
-                Response::Catalog(catalog) if self.catalog.with_untracked(|shown| *shown != catalog) => {
-                    self.with_editor(|editor| editor.complete_from(&catalog));
-                    self.catalog.set(catalog);
+                Response::Catalog(mut catalog) => {
+                    self.simulated_time.set(catalog.simulated_time.take());
+                    if self.catalog.with_untracked(|shown| *shown != catalog) {
+                        self.with_editor(|editor| editor.complete_from(&catalog));
+                        self.catalog.set(catalog);
+                    }
                 }
-                Response::Lineage(lineage) => self.lineage.set(lineage),
-                Response::Runs { runs } => self.runs.set(runs),
+                Response::Lineage(lineage) if self.lineage.with_untracked(|shown| *shown != lineage) => {
+                    self.lineage.set(lineage)
+                }
                 _ => {}
             }
         }
+        self.revision.update(|revision| *revision += 1);
         Ok(())
     }
 
+    /// Asks again whenever the lake, or a signal that `request` reads, changes. One request is under way at a time.
+    pub fn watch(self, request: impl Fn() -> Request + 'static, hear: impl Fn(Result<Response, Diagnostic>) + 'static) {
+        let (wanted, is_asking, hear) = (Rc::new(RefCell::new(None)), Rc::new(Cell::new(false)), Rc::new(hear));
+        Effect::new(move || {
+            wanted.replace(Some(request()).filter(|_| self.revision.get() > 0));
+            let (wanted, is_asking, hear) = (wanted.clone(), is_asking.clone(), hear.clone());
+            if !is_asking.replace(true) {
+                spawn_local(async move {
+                    while let Some(request) = wanted.take() {
+                        hear(self.ask(request).await);
+                    }
+                    is_asking.set(false);
+                });
+            }
+        });
+    }
+
     pub async fn execute(self, text: String) -> Result<Report, Diagnostic> {
-        let notices = Rc::new(RefCell::new(Vec::new()));
-        let heard = notices.clone();
+        let report = Rc::new(RefCell::new(Report::default()));
+        let heard = report.clone();
         let hear = move |event| match event {
-            Event::Notice { message } => heard.borrow_mut().push(message),
+            Event::Notice { message } => heard.borrow_mut().notices.push(message),
+            Event::StatementStarted { .. } => {
+                heard.borrow_mut().messages.push(Vec::new());
+                self.follow(event)
+            }
+            Event::StatementFinished { message } => {
+                if let Some(own) = heard.borrow_mut().messages.last_mut().filter(|own| own.len() < MAX_MESSAGES) {
+                    own.push(message);
+                }
+            }
             event => self.follow(event),
         };
         let request = Request::Sql(Script {
@@ -76,25 +108,21 @@ impl State {
         let Response::Sql(outcome) = self.lake()?.send(&request, None, hear).await? else {
             return Ok(Report::default());
         };
-        Ok(Report {
-            statements: outcome.statements,
-            notices: notices.take(),
-            error: outcome.error,
-            ..Report::default()
-        })
+        Ok(Report { statements: outcome.statements, error: outcome.error, ..report.take() })
     }
 
-    fn follow(self, event: Event) {
+    pub fn follow(self, event: Event) {
         let mark = |view: String, status| self.live.update(|live| _ = live.insert(view, status));
         match event {
             Event::StatementStarted { index, total, summary } if total > 1 => {
                 self.busy.set(Some(format!("{} of {total}: {summary}", index + 1)))
             }
             Event::StatementStarted { summary, .. } => self.busy.set(Some(summary)),
-            Event::RunStarted { views, .. } => views.into_iter().for_each(|view| mark(view, Live::Waiting)),
+            Event::RefreshStarted { views } => views.into_iter().for_each(|view| mark(view, Live::Waiting)),
             Event::ViewStarted { view } => mark(view, Live::Running(0)),
             Event::Progress { target, rows } => mark(target, Live::Running(rows)),
             Event::ViewFinished(report) => mark(report.view.clone(), Live::Finished(report)),
+            Event::ClockMoved { now } => self.simulated_time.set(Some(now)),
             _ => {}
         }
     }
@@ -160,6 +188,7 @@ impl State {
     }
 
     pub fn cancel(self) {
+        self.is_playing.set(false);
         self.lake().iter().for_each(Lakehouse::cancel);
     }
 }

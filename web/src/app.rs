@@ -1,9 +1,10 @@
 //! The page: its header, its panels, and the file drop that covers them.
 
+use crate::clock::Clock;
 use crate::editor::Editor;
-use crate::panels::{Explorer, LineagePanel, Results, Runs};
-use crate::state::{Saved, State, Tab};
-use crate::{lakes, sample, uploads};
+use crate::panels::{Explorer, Health, LineagePanel, Monitor, Results, Schedules};
+use crate::state::{Page, Saved, State};
+use crate::{lakes, sample, server, uploads};
 use leptos::ev::DragEvent;
 use leptos::html;
 use leptos::prelude::*;
@@ -26,21 +27,41 @@ pub fn App() -> impl IntoView {
         is_dragging.set(false);
         event.data_transfer().inspect(|data| uploads::receive_dropped(state, data));
     };
-    let tab = move |tab: Tab, label: &'static str| {
-        let is_open = move || (state.tab.get() == tab).to_string();
-        view! { <button role="tab" aria-selected=is_open on:click=move |_| state.tab.set(tab)>{label}</button> }
+    let tab = move |(page, label): (Page, &'static str)| {
+        let open = move |_| {
+            state.page.set(page);
+            state.is_report_new.set(false);
+        };
+        view! { <button role="tab" aria-selected=move || (state.page.get() == page).to_string() on:click=open>{label}</button> }
     };
+    let pages = [
+        (Page::Workspace, "Workspace"),
+        (Page::Monitor, "Monitor"),
+        (Page::Health, "Health"),
+        (Page::Schedules, "Schedules"),
+    ];
+    let is_elsewhere = Memo::new(move |_| state.page.get() != Page::Workspace);
     view! {
         <div class="app" aria-busy=move || state.is_busy().to_string() on:dragenter=drag_over on:dragover=drag_over>
             <Header />
             <Explorer />
-            <main>
+            <div class="toolbar"><div class="tabs" role="tablist">{pages.map(tab)}</div><Clock /></div>
+            <main class:paged=move || is_elsewhere.get()>
                 <Script />
                 <LineagePanel />
-                <section class="panel output">
-                    <div class="bar" role="tablist">{tab(Tab::Results, "Results")} {tab(Tab::Runs, "Runs")}</div>
-                    <div class="pane" role="tabpanel" hidden=move || state.tab.get() != Tab::Results><Results /></div>
-                    <div class="pane" role="tabpanel" hidden=move || state.tab.get() != Tab::Runs><Runs /></div>
+                {move || match state.page.get() {
+                    Page::Workspace => ().into_any(),
+                    Page::Monitor => view! { <Monitor /> }.into_any(),
+                    Page::Health => view! { <Health /> }.into_any(),
+                    Page::Schedules => view! { <Schedules /> }.into_any(),
+                }}
+                <section class="panel output" hidden=move || is_elsewhere.get() && !state.is_report_new.get()>
+                    <div class="bar">
+                        <h2>"Results"</h2>
+                        <p class="hint"></p>
+                        <button class="close" aria-label="Close the results" hidden=move || !is_elsewhere.get() on:click=move |_| state.is_report_new.set(false)>"×"</button>
+                    </div>
+                    <div class="pane"><Results /></div>
                 </section>
             </main>
             <div class="drop" hidden=move || !is_dragging.get() on:drop=receive on:dragleave=move |_| is_dragging.set(false)>
@@ -75,6 +96,8 @@ fn Header() -> impl IntoView {
             <img src="icon.svg" alt="" width="22" height="22" />
             <h1>"mlv" <span>"Materialized Lake Views"</span></h1>
             <p class="status" role="status" class:busy=is_busy>{move || state.busy.get()}</p>
+            <button hidden=move || !is_busy() on:click=move |_| state.cancel()>"Stop"</button>
+            {server::is_present().then(|| view! { <p class="badge running">"On the server"</p> })}
             <Show when=move || !state.is_stored.get() && lakes::published_url().is_none()>
                 <p class="badge warn">"This browser gives no storage: the lake ends with this page"</p>
             </Show>
@@ -83,9 +106,8 @@ fn Header() -> impl IntoView {
             <Picker label="Add folder" takes_folder=true />
             <button disabled=is_busy title="Everything, as a zip" on:click=move |_| lakes::export(state, false)>"Download lake"</button>
             <button disabled=is_busy title="A zip of the current rows, for a static host" on:click=move |_| lakes::export(state, true)>"Publish"</button>
-            // Reset is about the stored lake, which a published one must leave alone.
-            <Show when=|| lakes::published_url().is_none()>
-                <button disabled=is_busy on:click=move |_| sample::reset(state)>"Reset"</button>
+            <Show when=lakes::is_in_this_browser>
+                <button disabled=is_busy on:click=move |_| sample::reset(state, lakes::wants_simulated_clock())>"Reset"</button>
             </Show>
         </header>
     }
@@ -95,7 +117,8 @@ fn Header() -> impl IntoView {
 fn Script() -> impl IntoView {
     let (state, host, is_saved) = (State::get(), NodeRef::<html::Div>::new(), RwSignal::new(true));
     host.on_load(move |host| {
-        let text = Saved::SCRIPT.get().unwrap_or(sample::SCRIPT.into());
+        let text =
+            Saved::SCRIPT.get().unwrap_or(if server::is_present() { server::SCRIPT } else { sample::SCRIPT }.into());
         let save = move |text: String| is_saved.set(Saved::SCRIPT.set(&mlv_api::mask_secrets(&text)));
         state.editor.set_value(Some(Editor::new(&host, &text, save, move || state.run_editor())));
     });
@@ -105,7 +128,6 @@ fn Script() -> impl IntoView {
                 <h2>"SQL"</h2>
                 <Show when=move || !is_saved.get()><p class="badge warn">"Not saved"</p></Show>
                 <p class="hint">"Ctrl+Enter runs the selection, or everything"</p>
-                <button hidden=move || !state.is_busy() on:click=move |_| state.cancel()>"Stop"</button>
                 <button class="primary" disabled=move || state.is_busy() on:click=move |_| state.run_editor()>"Run"</button>
             </div>
             <div class="editor" node_ref=host></div>

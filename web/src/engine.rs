@@ -1,4 +1,4 @@
-//! The engine in its worker, through `mlv.js`.
+//! The engine in its worker or on a server, through `mlv.js`.
 
 use js_sys::{Promise, Uint8Array};
 use mlv_api::{Diagnostic, Event, Request, Response};
@@ -11,6 +11,8 @@ extern "C" {
     pub type Lakehouse;
     #[wasm_bindgen(static_method_of = Lakehouse, js_name = open)]
     fn open_with(options: JsValue) -> Promise;
+    #[wasm_bindgen(static_method_of = Lakehouse, js_name = connect)]
+    fn connect_with(options: JsValue) -> Promise;
     #[wasm_bindgen(static_method_of = Lakehouse)]
     fn delete(name: &str) -> Promise;
     #[wasm_bindgen(method, js_name = requestJson)]
@@ -48,10 +50,22 @@ fn object(json: serde_json::Value) -> JsValue {
 
 impl Lakehouse {
     /// `storage` is "browser" or "memory". `url` is that of a published lake.
-    pub async fn open(storage: &str, name: &str, url: Option<&str>) -> Result<Self, Diagnostic> {
-        let mut options = serde_json::json!({ "storage": storage, "name": name });
+    pub async fn open(storage: &str, name: &str, url: Option<&str>, is_simulated: bool) -> Result<Self, Diagnostic> {
+        let clock = if is_simulated { "simulated" } else { "real" };
+        let mut options = serde_json::json!({ "storage": storage, "name": name, "clock": clock });
         url.into_iter().for_each(|url| options["url"] = url.into());
         settled(Self::open_with(object(options))).await
+    }
+
+    /// To the server that the page came from. `hear` gets the events of everyone's runs.
+    pub async fn connect(token: Option<String>, hear: impl Fn(Event) + 'static) -> Result<Self, Diagnostic> {
+        let options = object(serde_json::json!({ "url": "./", "token": token }));
+        let on_event = Closure::<dyn Fn(JsValue)>::new(move |event| {
+            let json = js_sys::JSON::stringify(&event).map(String::from).unwrap_or_default();
+            serde_json::from_str(&json).into_iter().for_each(&hear)
+        });
+        js_sys::Reflect::set(&options, &"onEvent".into(), &on_event.into_js_value()).map_err(describe)?;
+        settled(Self::connect_with(options)).await
     }
 
     /// `stored_as` is its name in the browser's storage, if it is there.

@@ -13,7 +13,13 @@ pub fn counted(value: u64, noun: &str) -> String {
 }
 
 pub fn duration(milliseconds: u64) -> String {
-    if milliseconds < 1000 { format!("{milliseconds} ms") } else { format!("{:.1} s", milliseconds as f64 / 1000.0) }
+    let seconds = milliseconds as f64 / 1000.0;
+    match milliseconds {
+        ..1000 => format!("{milliseconds} ms"),
+        1000..120_000 => format!("{seconds:.1} s"),
+        120_000..7_200_000 => format!("{:.0} min", seconds / 60.0),
+        _ => format!("{:.1} h", seconds / 3600.0),
+    }
 }
 
 pub fn size(bytes: u64) -> String {

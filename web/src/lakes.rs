@@ -1,8 +1,8 @@
 //! Which lake the page has open, and whole lakes coming and going.
 
 use crate::engine::{Lakehouse, describe};
-use crate::sample;
 use crate::state::{Report, Saved, State};
+use crate::{sample, server};
 use js_sys::{Array, Uint8Array};
 use leptos::prelude::*;
 use mlv_api::Diagnostic;
@@ -19,19 +19,32 @@ pub fn published_url() -> Option<String> {
     Some(Url::new_with_base(&given, &location().href().ok()?).map_or(given, |url| url.href()))
 }
 
+/// Only such a lake can be reset.
+pub fn is_in_this_browser() -> bool {
+    published_url().is_none() && !server::is_present()
+}
+
 /// What the browser stores the lake under. An imported lake is stored beside the old one before it takes its place.
 pub fn storage_name() -> String {
     Saved::LAKE.get().unwrap_or(FIRST_LAKE.into())
 }
 
+/// For a lake that is yet to be made.
+pub fn wants_simulated_clock() -> bool {
+    Saved::CLOCK.get().as_deref() != Some("real")
+}
+
 pub async fn open(state: State) -> Result<Report, Diagnostic> {
-    let url = published_url();
+    if server::is_present() {
+        return server::connect(state).await;
+    }
+    let (url, is_simulated) = (published_url(), wants_simulated_clock());
     let storage = if url.is_some() { "memory" } else { "browser" };
     state.is_stored.set(url.is_none());
-    let lake = match Lakehouse::open(storage, &storage_name(), url.as_deref()).await {
+    let lake = match Lakehouse::open(storage, &storage_name(), url.as_deref(), is_simulated || url.is_some()).await {
         Err(error) if error.class == "STORAGE_UNAVAILABLE" => {
             state.is_stored.set(false);
-            Lakehouse::open("memory", FIRST_LAKE, None).await?
+            Lakehouse::open("memory", FIRST_LAKE, None, is_simulated).await?
         }
         other => other?,
     };
@@ -47,7 +60,7 @@ pub async fn open(state: State) -> Result<Report, Diagnostic> {
 pub async fn import(state: State, name: &str, zip: &Uint8Array) -> Result<String, Diagnostic> {
     let old = state.lake()?;
     match old.import(zip, name).await {
-        Err(error) if error.class == "MLV_LAKE_NOT_EMPTY" => {}
+        Err(error) if error.class == "MLV_LAKE_NOT_EMPTY" && !server::is_present() => {}
         other => return Ok(format!("Added {}.", other?.join(", "))),
     }
     let question =
@@ -57,7 +70,7 @@ pub async fn import(state: State, name: &str, zip: &Uint8Array) -> Result<String
     }
     let (is_stored, old_name, new_name) =
         (state.is_stored.get_untracked(), storage_name(), format!("lake_{}", js_sys::Date::now()));
-    let new = Lakehouse::open(if is_stored { "browser" } else { "memory" }, &new_name, None).await?;
+    let new = Lakehouse::open(if is_stored { "browser" } else { "memory" }, &new_name, None, false).await?;
     let unsaved = || Diagnostic::new("STORAGE_ERROR", "The browser would not remember the new lake.");
     let imported = new
         .import(zip, name)

@@ -2,6 +2,7 @@
 
 mod actions;
 mod app;
+mod clock;
 mod editor;
 mod engine;
 mod format;
@@ -9,6 +10,7 @@ mod lakes;
 mod layout;
 mod panels;
 mod sample;
+mod server;
 mod state;
 mod uploads;
 

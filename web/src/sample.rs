@@ -8,6 +8,7 @@ use mlv_api::{Diagnostic, Request};
 
 pub const SCRIPT: &str = include_str!("../../www/samples/shop/pipeline.sql");
 const BRONZE: &str = include_str!("../../www/samples/shop/bronze.sql");
+const SCHEDULES: &str = include_str!("../../www/samples/shop/schedules.sql");
 const FILES: [(&str, &[u8]); 2] = [
     ("Files/shop/customers.csv", include_bytes!("../../www/samples/shop/customers.csv")),
     ("Files/shop/orders.csv", include_bytes!("../../www/samples/shop/orders.csv")),
@@ -36,21 +37,27 @@ async fn load(state: State) -> Result<Report, Diagnostic> {
     for (path, bytes) in FILES {
         state.lake()?.send(&Request::PutFile { path: path.into() }, Some(Uint8Array::from(bytes)), drop).await?;
     }
-    let bronze = state.execute(BRONZE.into()).await?;
+    // On real time, its feed would go on filling the user's storage unasked.
+    let is_simulated = state.simulated_time.get_untracked().is_some();
+    let bronze = state.execute([BRONZE, if is_simulated { SCHEDULES } else { "" }].concat()).await?;
     if bronze.error.is_some() { Ok(bronze) } else { state.execute(SCRIPT.into()).await }
 }
 
-pub fn reset(state: State) {
-    let question =
-        "Delete every table, view and file in this lake, replace the script, and load the sample shop again?";
-    if !window().confirm_with_message(question).unwrap_or(false) {
+pub fn reset(state: State, is_simulated: bool) {
+    let question = format!(
+        "Delete every table, view, file and schedule in this lake, replace the script, and load the sample shop again, on {} time?",
+        if is_simulated { "simulated" } else { "real" }
+    );
+    if !window().confirm_with_message(&question).unwrap_or(false) {
         return;
     }
+    state.is_playing.set(false);
     state.perform("Resetting", async move {
         if let Some(lake) = state.engine.get_value() {
             lake.erase(state.is_stored.get_untracked().then_some(&lakes::storage_name())).await?;
         }
         Saved::SAMPLE.set(LOADING);
+        Saved::CLOCK.set(if is_simulated { "simulated" } else { "real" });
         state.selected.set(None);
         state.with_editor(|editor| editor.set_text(SCRIPT));
         lakes::open(state).await

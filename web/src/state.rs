@@ -3,7 +3,7 @@
 use crate::editor::Editor;
 use crate::engine::Lakehouse;
 use leptos::prelude::*;
-use mlv_api::{Catalog, Diagnostic, Lineage, ResultSet, Run, StatementOutcome, ViewRun};
+use mlv_api::{Catalog, Diagnostic, Lineage, ResultSet, StatementOutcome, ViewRun};
 use std::collections::HashMap;
 
 #[derive(Clone, Copy)]
@@ -16,11 +16,17 @@ pub struct State {
     pub is_stored: RwSignal<bool>,
     pub catalog: RwSignal<Catalog>,
     pub lineage: RwSignal<Lineage>,
-    pub runs: RwSignal<Vec<Run>>,
+    /// `None` in a lake on real time.
+    pub simulated_time: RwSignal<Option<i64>>,
+    pub is_playing: RwSignal<bool>,
+    /// Rises whenever the lake may have changed.
+    pub revision: RwSignal<u64>,
     /// The views of the run in progress.
     pub live: RwSignal<HashMap<String, Live>>,
     pub report: RwSignal<Report>,
-    pub tab: RwSignal<Tab>,
+    pub page: RwSignal<Page>,
+    /// Whether the report is of something done since the page was opened.
+    pub is_report_new: RwSignal<bool>,
     /// The lineage node whose details are open.
     pub selected: RwSignal<Option<String>>,
 }
@@ -34,9 +40,11 @@ pub enum Live {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Tab {
-    Results,
-    Runs,
+pub enum Page {
+    Workspace,
+    Monitor,
+    Health,
+    Schedules,
 }
 
 /// What the last thing done came to.
@@ -45,6 +53,8 @@ pub struct Report {
     /// The SQL that a button ran.
     pub sql: Option<String>,
     pub statements: Vec<StatementOutcome>,
+    /// What was said during each statement. A script says something for most of its own.
+    pub messages: Vec<Vec<String>>,
     pub notices: Vec<String>,
     pub error: Option<Diagnostic>,
     pub offers: Vec<Offer>,
@@ -73,10 +83,13 @@ impl State {
             is_stored: RwSignal::new(true),
             catalog: RwSignal::default(),
             lineage: RwSignal::default(),
-            runs: RwSignal::default(),
+            simulated_time: RwSignal::default(),
+            is_playing: RwSignal::default(),
+            revision: RwSignal::default(),
             live: RwSignal::default(),
             report: RwSignal::default(),
-            tab: RwSignal::new(Tab::Results),
+            page: RwSignal::new(Page::Workspace),
+            is_report_new: RwSignal::default(),
             selected: RwSignal::default(),
         }
     }
@@ -100,6 +113,7 @@ pub struct Saved(pub &'static str);
 impl Saved {
     pub const SCRIPT: Self = Self("mlv.script");
     pub const LAKE: Self = Self("mlv.lake");
+    pub const CLOCK: Self = Self("mlv.clock");
     pub const SAMPLE: Self = Self("mlv.sample");
 
     pub fn get(&self) -> Option<String> {

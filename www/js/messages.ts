@@ -8,6 +8,7 @@ export type EngineRequest =
       cells?: CellFormat;
       pageRows?: number | null;
       keepResults?: boolean;
+      isSingle?: boolean;
     }
   | { type: "fetch"; cursor: number; offset: number; limit: number }
   | { type: "close"; cursor: number }
@@ -17,6 +18,9 @@ export type EngineRequest =
   | { type: "catalog" }
   | { type: "lineage" }
   | { type: "runs"; limit: number }
+  | { type: "monitor"; days?: number; status?: Status | null; search?: string; limit?: number }
+  | { type: "health"; table?: string | null }
+  | { type: "schedules" }
   | { type: "putFile"; path: string }
   | { type: "deleteFile"; path: string }
   | { type: "export"; published: boolean }
@@ -27,9 +31,12 @@ export type EngineRequest =
 export type EngineResponse =
   | { type: "sql"; statements: StatementOutcome[]; error: Diagnostic | null }
   | { type: "rows"; rows: Cells[] }
-  | { type: "catalog"; lake: string; currentSchema: string; schemas: SchemaEntry[]; files: FileEntry[] }
+  | ({ type: "catalog" } & Catalog)
   | { type: "lineage"; nodes: LineageNode[] }
   | { type: "runs"; runs: Run[] }
+  | ({ type: "monitor" } & Monitor)
+  | { type: "health"; tables: TableHealth[] }
+  | { type: "schedules"; schedules: Schedule[] }
   | ({ type: "imported" } & Imported)
   | { type: "inspection"; clauses: string; preview: NonNullable<StatementOutcome["result"]> }
   | { type: "done" }
@@ -39,11 +46,13 @@ export type EngineEvent =
   | { type: "statementStarted"; index: number; total: number; summary: string }
   | { type: "statementFinished"; message: string }
   | { type: "notice"; message: string }
-  | { type: "runStarted"; runId: string; views: string[] }
+  | { type: "runStarted"; runId: string; trigger: string }
+  | { type: "refreshStarted"; views: string[] }
   | { type: "viewStarted"; view: string }
   | { type: "progress"; target: string; rows: number }
   | ({ type: "viewFinished" } & ViewRun)
-  | { type: "runFinished"; runId: string; status: Status };
+  | { type: "runFinished"; runId: string; status: Status }
+  | { type: "clockMoved"; now: number };
 
 export type CellFormat = "text" | "json";
 export type FileFormat = "csv" | "json" | "parquet";
@@ -87,6 +96,14 @@ export interface StatementOutcome {
   durationMs: number;
 }
 
+export interface Catalog {
+  lake: string;
+  currentSchema: string;
+  simulatedTime: number | null;
+  schemas: SchemaEntry[];
+  files: FileEntry[];
+}
+
 export interface SchemaEntry {
   name: string;
   tables: TableEntry[];
@@ -126,10 +143,23 @@ export interface LineageNode {
 export interface Run {
   id: string;
   trigger: string;
+  schedule: string | null;
   status: Status;
   startedAt: number;
   durationMs: number;
+  simulatedMs: number;
   views: ViewRun[];
+  steps: Step[];
+  error: Diagnostic | null;
+}
+
+export interface Step {
+  depth: number;
+  text: string;
+  input: string;
+  output: string;
+  status: Status;
+  durationMs: number;
 }
 
 export interface ViewRun {
@@ -145,3 +175,60 @@ export interface ViewRun {
   durationMs: number;
   error: Diagnostic | null;
 }
+
+export interface Monitor {
+  runs: Run[];
+  matching: number;
+  totals: Totals;
+  previous: Totals;
+  days: { date: string; totals: Totals }[];
+  violations: { view: string; constraint: string; rows: number[] }[];
+  insights: { view: string; title: string; evidence: string; advice: string }[];
+}
+
+export interface Totals {
+  completed: number;
+  failed: number;
+  skipped: number;
+  canceled: number;
+  completedMs: number;
+  fullRefreshes: number;
+  incrementalRefreshes: number;
+  noRefreshes: number;
+}
+
+export interface TableHealth {
+  table: string;
+  anomalies: { code: number; description: string; evidence: string }[];
+  problem: string | null;
+  version: number;
+  checkpointVersion: number | null;
+  physicalRows: number;
+  deletedRows: number;
+  files: number;
+  filesWithDeletions: number;
+  bytes: number;
+  histograms: [number[], number[], number[]];
+}
+
+export interface Schedule {
+  id: string;
+  name: string;
+  timing: Timing;
+  timeZone: string;
+  starts: string | null;
+  ends: string | null;
+  timeoutMs: number | null;
+  comment: string | null;
+  isPaused: boolean;
+  script: string;
+  createdAt: number;
+  nextRun: number | null;
+}
+
+export type Timing =
+  | { type: "minutes" | "days"; count: number }
+  | { type: "daily"; times: number[] }
+  | { type: "weekly"; weekdays: number[]; times: number[] }
+  | { type: "monthly"; every: number; days: number[]; times: number[] }
+  | { type: "cron"; pattern: string };

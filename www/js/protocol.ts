@@ -6,17 +6,23 @@ import type { Diagnostic } from "./messages.js";
 import type { SqlDocument } from "./sql-document.js";
 import type { Bytes, Store } from "./stores/store.js";
 
-export type WorkerSetup =
-  | { storage: "memory"; name: string; url: string | undefined }
+export type WorkerSetup = { name: string; isSimulated: boolean } & (
+  | { storage: "memory"; url: string | undefined }
   /** The worker holds the Web Lock `lifeLock` until it ends. */
-  | { storage: "browser"; name: string; lifeLock: string };
+  | { storage: "browser"; lifeLock: string }
+);
+
+export interface SqlAnswer {
+  document: SqlDocument;
+  error: Diagnostic | null;
+}
 
 export interface WorkerApi {
   /** Resolves with the reason if the lake cannot be opened. */
   open(setup: WorkerSetup): Promise<Diagnostic | undefined>;
   /** Resolves with a response's JSON, or with the file of an export or a download. */
   request(callId: number, requestJson: string, bytes?: Uint8Array): Promise<string | Bytes>;
-  sql(callId: number, requestJson: string): Promise<{ document: SqlDocument; error: Diagnostic | null }>;
+  sql(callId: number, requestJson: string): Promise<SqlAnswer>;
   memoryBytes(): number;
 }
 

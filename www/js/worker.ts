@@ -44,7 +44,8 @@ const api: WorkerApi = {
     if (hosting.status === "rejected") return storageUnavailable(String(hosting.reason));
     wasm = loading.value;
     try {
-      engine = await wasm.Engine.open(hosting.value, setup.name, setup.storage === "memory" ? setup.url : undefined);
+      const url = setup.storage === "memory" ? setup.url : undefined;
+      engine = await wasm.Engine.open(hosting.value, setup.name, url, setup.isSimulated);
       return undefined;
     } catch (error) {
       return typeof error === "string" ? (JSON.parse(error) as Diagnostic) : engineLoadFailed(String(error));

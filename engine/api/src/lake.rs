@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 pub struct Catalog {
     pub lake: String,
     pub current_schema: String,
+    /// A simulated lake's time, in milliseconds since 1970.
+    pub simulated_time: Option<i64>,
     pub schemas: Vec<SchemaEntry>,
     pub files: Vec<FileEntry>,
 }

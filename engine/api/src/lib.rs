@@ -5,16 +5,22 @@
 //! [`Response`].
 
 mod diagnostic;
+mod health;
 mod lake;
+mod monitor;
 mod results;
 mod runs;
+mod schedules;
 mod secrets;
 
 pub use diagnostic::{Diagnostic, Location, Span};
+pub use health::{Anomaly, HISTOGRAMS, Histogram, TableHealth, maintenance_script};
 pub use lake::{Catalog, FileEntry, Lineage, LineageNode, ObjectKind, SchemaEntry, TableEntry};
+pub use monitor::{Day, Insight, Monitor, RunFilter, Totals, Violations};
 pub use results::{CellFormat, Column, ResultSet, Row, ScriptOutcome, StatementOutcome, json_document, json_rows};
-pub use runs::{ConstraintCount, Policy, Run, Status, ViewRun};
-pub use secrets::mask_secrets;
+pub use runs::{ConstraintCount, Policy, Run, Status, Step, ViewRun};
+pub use schedules::{Schedule, Timing};
+pub use secrets::{is_secret_name, mask_secrets};
 
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -56,6 +62,13 @@ pub enum Request {
     Runs {
         limit: usize,
     },
+    /// The runs that pass a filter, with the trends and insights of their period.
+    Monitor(RunFilter),
+    /// Of one table or view, or of all.
+    Health {
+        table: Option<String>,
+    },
+    Schedules,
     /// Stores the bytes that travel beside this request at a path under `Files/`.
     PutFile {
         path: String,
@@ -91,9 +104,11 @@ pub struct Script {
     pub page_rows: Option<usize>,
     /// Gives every result set a cursor, so that it can be downloaded.
     pub keep_results: bool,
+    /// Refuses the text, before any of it runs, unless it is one statement.
+    pub is_single: bool,
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum FileFormat {
     Csv,
@@ -112,6 +127,13 @@ pub enum Response {
     Lineage(Lineage),
     Runs {
         runs: Vec<Run>,
+    },
+    Monitor(Monitor),
+    Health {
+        tables: Vec<TableHealth>,
+    },
+    Schedules {
+        schedules: Vec<Schedule>,
     },
     /// They travel beside the message, never in it.
     Bytes {
@@ -152,9 +174,12 @@ pub enum Event {
     Notice {
         message: String,
     },
-    /// The views that the run will visit, upstream first.
     RunStarted {
         run_id: String,
+        trigger: String,
+    },
+    /// The views that a refresh will visit, upstream first.
+    RefreshStarted {
         views: Vec<String>,
     },
     ViewStarted {
@@ -170,4 +195,20 @@ pub enum Event {
         run_id: String,
         status: Status,
     },
+    /// A simulated lake's time, in milliseconds since 1970, as `ADVANCE CLOCK` moves it.
+    ClockMoved {
+        now: i64,
+    },
+}
+
+/// Text as a string in SQL.
+pub fn quote_string(text: &str) -> String {
+    format!("'{}'", text.replace('\\', "\\\\").replace('\'', "\\'"))
+}
+
+/// Backquotes a name unless it is a plain word.
+pub fn quote_identifier(name: &str) -> std::borrow::Cow<'_, str> {
+    let plain = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    if plain { name.into() } else { format!("`{}`", name.replace('`', "``")).into() }
 }

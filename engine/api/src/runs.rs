@@ -2,18 +2,40 @@ use crate::Diagnostic;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
-/// One pass over some views: a refresh, or the first fill of a new view.
+/// A refresh, the first fill of a new view, a script, or a schedule's firing.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Run {
     pub id: String,
     /// The statement that started it, in short.
     pub trigger: String,
+    /// The schedule that started it, if one did.
+    pub schedule: Option<String>,
     pub status: Status,
     /// Milliseconds since 1970.
     pub started_at: i64,
     pub duration_ms: u64,
+    /// The part of that which is views' simulated durations.
+    pub simulated_ms: u64,
     pub views: Vec<ViewRun>,
+    pub steps: Vec<Step>,
+    /// Why it failed or was skipped.
+    pub error: Option<Diagnostic>,
+}
+
+/// One statement of a script, or one test of an `IF`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Step {
+    /// How many `IF`s and `FOR`s it is inside.
+    pub depth: usize,
+    pub text: String,
+    /// The parameters and variables that it names, with their values.
+    pub input: String,
+    /// What it gave or did; for a test, the branch taken.
+    pub output: String,
+    pub status: Status,
+    pub duration_ms: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -3,6 +3,15 @@
 /// A query parameter whose name holds one of these is taken for a key.
 const SECRET_NAMES: [&str; 7] = ["sig", "token", "key", "secret", "password", "credential", "auth"];
 
+/// Whether a setting, parameter or variable of this name is likely to hold a key.
+pub fn is_secret_name(name: &str) -> bool {
+    let name = name.to_lowercase();
+    ["secret", "password", "token", "credential", ".key", "access_key", "api_key"]
+        .iter()
+        .any(|word| name.contains(word))
+        || name.split(['.', '_']).any(|word| ["sas", "sig"].contains(&word))
+}
+
 /// Each byte of a key becomes `*`, so that places in the text stay where they were.
 pub fn mask_secrets(text: &str) -> String {
     let text = mask_credentials(&mask_named_keys(text));

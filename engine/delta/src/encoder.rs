@@ -10,6 +10,7 @@ use parquet::arrow::arrow_writer::{
 };
 use parquet::column::writer::ColumnCloseResult;
 use parquet::errors::Result;
+use parquet::file::metadata::page_index::RowGroupPageIndex;
 use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
 use parquet::file::reader::{ChunkReader, Length};
 use parquet::file::writer::SerializedFileWriter;
@@ -31,6 +32,7 @@ pub(crate) struct StoredGroup {
     /// Where `bytes` began in their file.
     pub start: u64,
     pub bytes: Bytes,
+    pub pages: RowGroupPageIndex,
 }
 
 impl Encoder {
@@ -69,14 +71,14 @@ impl Encoder {
     pub fn splice(&mut self, stored: &StoredGroup) -> Result<()> {
         self.flush()?;
         let mut group = self.file.next_row_group()?;
-        for column in stored.metadata.columns() {
+        for (at, column) in stored.metadata.columns().iter().enumerate() {
             let closed = ColumnCloseResult {
                 bytes_written: column.compressed_size() as u64,
                 rows_written: stored.metadata.num_rows() as u64,
                 metadata: column.clone(),
                 bloom_filter: None,
-                column_index: None,
-                offset_index: None,
+                column_index: stored.pages.column_index(at).cloned(),
+                offset_index: stored.pages.offset_index(at).cloned(),
             };
             group.append_column(stored, closed)?;
         }
@@ -90,6 +92,18 @@ impl Encoder {
         let mut group = self.file.next_row_group()?;
         self.columns.drain(..).try_for_each(|column| column.close()?.append_to_row_group(&mut group))?;
         group.close().map(drop)
+    }
+
+    pub fn into_groups(self) -> Result<Vec<StoredGroup>> {
+        let (footer, bytes) = self.finish()?;
+        let bytes = Bytes::from(bytes);
+        let stored = |(at, group): (usize, &RowGroupMetaData)| StoredGroup {
+            metadata: group.clone(),
+            start: 0,
+            bytes: bytes.clone(),
+            pages: footer.page_index_for_row_group(at),
+        };
+        Ok(footer.row_groups().iter().enumerate().map(stored).collect())
     }
 
     pub fn finish(mut self) -> Result<(ParquetMetaData, Vec<u8>)> {

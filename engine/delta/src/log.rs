@@ -19,7 +19,9 @@ pub(crate) struct Entry {
 }
 
 #[derive(Default)]
-struct Listing {
+pub(crate) struct Listing {
+    /// Those that are named for a version.
+    pub files: Vec<Path>,
     last_commit: Option<u64>,
     /// By version and number of parts.
     checkpoints: BTreeMap<(u64, usize), Vec<Path>>,
@@ -121,7 +123,7 @@ impl Table {
         self.entry(version).await?.ok_or_else(gap)
     }
 
-    async fn list_from(&self, version: u64) -> Result<Option<Listing>> {
+    pub(crate) async fn list_from(&self, version: u64) -> Result<Option<Listing>> {
         let folder = self.log_folder();
         let mut files = self.store.list_with_offset(Some(&folder), &self.log_path(&format!("{version:020}")));
         let mut listing = Listing::default();
@@ -175,10 +177,11 @@ impl Listing {
             }
             _ => {}
         }
+        self.files.push(file);
     }
 
     /// The newest that has all its parts.
-    fn checkpoint(&self, newest: u64) -> Option<Checkpoint> {
+    pub fn checkpoint(&self, newest: u64) -> Option<Checkpoint> {
         let mut candidates = self.checkpoints.range(..=(newest, usize::MAX)).rev();
         let ((version, _), parts) = candidates.find(|((_, count), parts)| parts.len() == *count)?;
         Some(Checkpoint { version: *version, parts: parts.clone() })

@@ -98,7 +98,7 @@ impl ParquetFile {
         let start = places().map(|(start, _)| start).min().unwrap_or(0);
         let end = places().map(|(start, length)| start + length).max().unwrap_or(0);
         let bytes = self.ranges.clone().get_bytes(start..end).await.map_err(Error::in_file(&self.ranges.path))?;
-        Ok(StoredGroup { metadata, start, bytes })
+        Ok(StoredGroup { metadata, start, bytes, pages: self.metadata().page_index_for_row_group(group) })
     }
 
     pub(crate) fn read_all(&self) -> BoxStream<'static, Result<RecordBatch>> {

@@ -74,6 +74,11 @@ impl Schema {
             .map(|at| format_value(&parse_values([file], self.physical.field(*at))?, 0))
             .collect()
     }
+
+    /// A partition column's value in each file.
+    pub fn partition_values(&self, files: &[std::sync::Arc<Add>], column: usize) -> Result<ArrayRef> {
+        parse_values(files.iter().map(|file| &**file), self.physical.field(column))
+    }
 }
 
 /// One value a file, typed as `field`, which has the column's physical name.

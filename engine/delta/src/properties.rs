@@ -9,6 +9,9 @@ pub(crate) const IN_COMMIT_TIMESTAMPS: &str = "delta.enableInCommitTimestamps";
 const FILE_RETENTION: &str = "delta.deletedFileRetentionDuration";
 const LOG_RETENTION: &str = "delta.logRetentionDuration";
 const TARGET_FILE_SIZE: &str = "delta.targetFileSize";
+const DEFAULT_FILE_BYTES: u64 = 128 << 20;
+/// A file is built in memory, so a table that asks for larger ones gets these.
+const MAX_FILE_BYTES: u64 = 1 << 30;
 const DAY_MS: i64 = 86_400_000;
 
 enum Accepts {
@@ -98,8 +101,10 @@ impl Metadata {
         self.configuration.get(key).map_or(default, |text| duration_ms(&text.to_lowercase()).unwrap_or(i64::MAX))
     }
 
-    pub fn target_file_bytes(&self) -> u64 {
-        self.configuration.get(TARGET_FILE_SIZE).and_then(|text| size_bytes(&text.to_lowercase())).unwrap_or(128 << 20)
+    /// The table's own size for a file, or else `preferred`, or else the default.
+    pub fn target_file_bytes(&self, preferred: Option<u64>) -> u64 {
+        let own = self.configuration.get(TARGET_FILE_SIZE).and_then(|text| size_bytes(&text.to_lowercase()));
+        own.or(preferred).unwrap_or(DEFAULT_FILE_BYTES).min(MAX_FILE_BYTES)
     }
 
     /// Each `CHECK` constraint and column invariant, by name, as SQL.
@@ -132,7 +137,7 @@ impl Metadata {
 }
 
 /// As in `interval 1 week 2 days`.
-fn duration_ms(text: &str) -> Option<i64> {
+pub fn duration_ms(text: &str) -> Option<i64> {
     let units = [
         ("week", 7 * DAY_MS),
         ("day", DAY_MS),
@@ -151,7 +156,7 @@ fn duration_ms(text: &str) -> Option<i64> {
 }
 
 /// As in `256m` or `1gb`.
-fn size_bytes(text: &str) -> Option<u64> {
+pub fn size_bytes(text: &str) -> Option<u64> {
     let (digits, unit) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
     let power = ["", "k", "m", "g"].iter().position(|known| *known == unit.trim().trim_end_matches('b'))?;
     digits.parse::<u64>().ok()?.checked_mul(1 << (10 * power)).filter(|bytes| *bytes > 0)

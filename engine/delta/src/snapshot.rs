@@ -1,7 +1,7 @@
 use crate::actions::{Action, DeletionVector, DomainMetadata, Remove, Txn};
 use crate::log::Entry;
 use crate::schema::MAPPING_MODE;
-use crate::{Add, Error, Metadata, Protocol, Result, Schema, Table};
+use crate::{Add, Error, Metadata, Protocol, Result, Schema, Table, rows_version};
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use object_store::ObjectMeta;
@@ -26,6 +26,8 @@ pub struct Snapshot {
     /// This version's log file and its time, where they were read.
     pub(crate) last_file: Option<ObjectMeta>,
     pub(crate) timestamp: Option<i64>,
+    /// Where the commits that were read tell it.
+    pub(crate) rows_version: Option<u64>,
 }
 
 /// Shared between versions until a commit changes them.
@@ -105,6 +107,7 @@ pub(crate) struct Replay {
     records: Records,
     pub last_file: Option<ObjectMeta>,
     last_info: Option<Action>,
+    pub rows_version: Option<u64>,
 }
 
 impl Replay {
@@ -117,6 +120,7 @@ impl Replay {
             metadata: Some(snapshot.metadata.clone()),
             schema: Some(snapshot.schema.clone()),
             records: snapshot.records.clone(),
+            rows_version: snapshot.rows_version,
             ..Self::default()
         }
     }
@@ -126,6 +130,7 @@ impl Replay {
     }
 
     pub fn commit(&mut self, mut actions: Vec<Action>, file: Option<ObjectMeta>) {
+        self.rows_version = rows_version::stated_by(self.next, &actions).or(self.rows_version);
         (self.next, self.last_file, self.last_info) = (self.next + 1, file, None);
         let added: Vec<Add> = actions.iter_mut().filter_map(|action| action.add.take()).collect();
         for action in actions {
@@ -184,6 +189,7 @@ impl Replay {
             files,
             records: self.records,
             last_file: self.last_file,
+            rows_version: self.rows_version,
             timestamp: self.last_info.and_then(|action| crate::history::stated_time(&action.info()?)),
         }))
     }

@@ -52,7 +52,7 @@ impl Add {
         // Most writers put it first, which spares a pass over every column's bounds.
         let leading =
             self.stats.as_deref()?.strip_prefix(r#"{"numRecords":"#).and_then(|rest| rest.split([',', '}']).next());
-        leading.and_then(|digits| digits.parse().ok()).or_else(|| FileStats::of(self).num_records)
+        leading.and_then(|digits| digits.trim_start().parse().ok()).or_else(|| FileStats::of(self).num_records)
     }
 
     pub fn live_rows(&self) -> Option<u64> {

@@ -78,10 +78,14 @@ impl Transaction {
             let before = if must_follow { base.committed_at().await? } else { base.timestamp };
             (state, time) = (Replay::after(&base), time_after(before, now_ms));
             self.note_in_commit_timestamps(base.version + 1, time);
+            if !self.changes_rows {
+                state.rows_version = Some(base.rows_version().await?);
+            }
         }
         let mut actions = self.actions(now_ms)?;
         loop {
-            actions[0].commit_info = Some(serde_json::value::to_raw_value(&self.commit_info(time))?);
+            actions[0].commit_info =
+                Some(serde_json::value::to_raw_value(&self.commit_info(time, state.rows_version))?);
             let Some(winner) = self.try_version(state.next, &actions).await? else { break };
             self.check_compatible(&winner.actions, state.next)?;
             time = time_after(Some(winner.commit(state.next).timestamp), time);
@@ -89,13 +93,12 @@ impl Transaction {
         }
         let file = self.table.store.head(&self.table.commit_path(state.next)).await.ok();
         state.commit(actions, file);
-        let mut snapshot = state.finish(&self.table)?;
-        // The commit stands without its checkpoint, which only makes later reads quicker.
-        if !self.fence && checkpoint::is_due(&snapshot) && checkpoint::write(&snapshot, now_ms).await.is_ok() {
-            let snapshot = Arc::make_mut(&mut snapshot);
-            snapshot.checkpoint_version = Some(snapshot.version);
+        let snapshot = state.finish(&self.table)?;
+        if self.fence || !checkpoint::is_due(&snapshot) {
+            return Ok(snapshot);
         }
-        Ok(snapshot)
+        // The commit stands without its checkpoint, which only makes later reads quicker.
+        Ok(snapshot.checkpointed(now_ms).await.unwrap_or(snapshot))
     }
 
     /// Gives the other writer's commit, if one has the version.
@@ -118,12 +121,19 @@ impl Transaction {
     }
 
     async fn check_same_table(&self, base: &Arc<Snapshot>) -> Result<()> {
-        let is_same = |now: Arc<Snapshot>| now.metadata.id == base.metadata.id && now.version >= base.version;
-        if base.is_still_stored().await? || self.table.load(None).await?.is_some_and(is_same) {
+        if base.is_still_stored().await? {
             return Ok(());
         }
-        let message = "The table was dropped or renamed while this statement ran.".into();
-        Err(Error::Conflict { class: "DELTA_METADATA_CHANGED", message })
+        let is_same = |now: &Arc<Snapshot>| now.metadata.id == base.metadata.id && now.version >= base.version;
+        let (class, what) = match self.table.load(None).await?.filter(is_same) {
+            None => ("DELTA_METADATA_CHANGED", "dropped or renamed"),
+            // A clean-up has freed the next version's name, and no reader would see a commit that took it.
+            Some(now) if now.version > base.version && self.table.entry(base.version + 1).await?.is_none() => {
+                ("DELTA_CONCURRENT_WRITE", "written to, and its log cleaned up,")
+            }
+            Some(_) => return Ok(()),
+        };
+        Err(Error::Conflict { class, message: format!("The table was {what} while this statement ran.") })
     }
 
     fn has_in_commit_timestamps(&self) -> bool {
@@ -182,7 +192,7 @@ impl Transaction {
         Ok(actions)
     }
 
-    fn commit_info(&self, time: i64) -> serde_json::Value {
+    fn commit_info(&self, time: i64, rows_version: Option<u64>) -> serde_json::Value {
         let metrics: BTreeMap<_, _> = self.metrics.iter().map(|(name, count)| (name, count.to_string())).collect();
         let mut info = json!({
             "timestamp": time,
@@ -197,6 +207,9 @@ impl Transaction {
         });
         if self.has_in_commit_timestamps() {
             info["inCommitTimestamp"] = time.into();
+        }
+        if !self.changes_rows {
+            info[crate::rows_version::ROWS_VERSION] = rows_version.into();
         }
         info
     }

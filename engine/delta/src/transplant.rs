@@ -36,6 +36,7 @@ impl Snapshot {
         copy.metadata.forget_unknown_features();
         let time = self.committed_at().await?.unwrap_or(now_ms);
         let mut info = json!({ "timestamp": time, "operation": OPERATION, "operationParameters": {}, "engineInfo": crate::transaction::ENGINE });
+        info[crate::rows_version::ROWS_VERSION] = self.rows_version().await?.into();
         if copy.metadata.is_on(crate::properties::IN_COMMIT_TIMESTAMPS) {
             info["inCommitTimestamp"] = time.into();
         }

@@ -2,7 +2,7 @@
 
 use crate::actions::PartitionValues;
 use crate::conform::reshape;
-use crate::encoder::Encoder;
+use crate::encoder::{Encoder, StoredGroup};
 use crate::partition::PartitionKey;
 use crate::{Add, Error, Metadata, ParquetFile, Result, Schema, Selection, Table, encoding, partition, stats};
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array};
@@ -17,8 +17,6 @@ use parquet::errors::ParquetError;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-/// A file is built in memory, so a table that asks for larger ones gets these.
-const MAX_FILE_BYTES: u64 = 1 << 30;
 /// Smaller row groups are worth merging with their neighbours.
 const MIN_COPIED_ROWS: u64 = 64 * 1024;
 /// Past this, over all of a writer's partitions, the largest are written out.
@@ -57,16 +55,32 @@ struct OpenFile {
 
 impl DataWriter {
     pub fn new(table: Table, metadata: &Metadata, now_ms: i64) -> Result<Self> {
-        Self::under(["", "part"], table, metadata, now_ms)
+        Self::with_file_bytes(table, metadata, metadata.target_file_bytes(None), now_ms)
+    }
+
+    pub fn with_file_bytes(table: Table, metadata: &Metadata, file_bytes: u64, now_ms: i64) -> Result<Self> {
+        Self::under(["", "part"], table, metadata, file_bytes, now_ms)
     }
 
     /// Its batches have [`crate::CHANGE_TYPE`] after the table's columns.
     pub fn for_changes(table: Table, metadata: &Metadata, now_ms: i64) -> Result<Self> {
-        Self::under(["_change_data/", "cdc"], table, &metadata.of_change_files()?, now_ms)
+        Self::under(
+            ["_change_data/", "cdc"],
+            table,
+            &metadata.of_change_files()?,
+            metadata.target_file_bytes(None),
+            now_ms,
+        )
     }
 
-    fn under(prefixes: [&'static str; 2], table: Table, metadata: &Metadata, now_ms: i64) -> Result<Self> {
-        let file_bytes = metadata.target_file_bytes().min(MAX_FILE_BYTES) as usize;
+    fn under(
+        prefixes: [&'static str; 2],
+        table: Table,
+        metadata: &Metadata,
+        file_bytes: u64,
+        now_ms: i64,
+    ) -> Result<Self> {
+        let file_bytes = file_bytes as usize;
         let schema = metadata.schema()?;
         let is_stored =
             |at: &usize| !schema.partition_indices.contains(at) && !schema.logical.field(*at).data_type().is_null();
@@ -95,6 +109,10 @@ impl DataWriter {
     /// The files stored so far.
     pub fn files(&self) -> &[Add] {
         &self.written
+    }
+
+    pub fn files_mut(&mut self) -> &mut [Add] {
+        &mut self.written
     }
 
     /// `batch` starts with the table's logical columns, in order.
@@ -126,12 +144,7 @@ impl DataWriter {
             let columns: Vec<usize> = (0..self.layout.data_indices.len()).collect();
             sample = file.read(&columns, group..group + 1).take(2).try_collect().await?;
         }
-        self.extend(key, |open, layout| {
-            open.drain(&layout.file_schema, &sample)?.splice(&stored)?;
-            open.bytes = open.encoder.as_ref().map_or(0, Encoder::bytes);
-            Ok(())
-        })
-        .await?;
+        self.extend(key, |open, layout| open.splice(&stored, layout, &sample)).await?;
         Ok(true)
     }
 
@@ -171,6 +184,23 @@ impl DataWriter {
         for (key, file) in sibling.open {
             for rows in file.waiting {
                 self.append(key.clone(), rows).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Like [`DataWriter::absorb`], but its unfinished files go on the end of this one's, so that one at most is small.
+    pub async fn join(&mut self, mut sibling: DataWriter) -> Result<()> {
+        self.written.append(&mut sibling.written);
+        for (key, file) in sibling.open {
+            let Some(encoder) = file.encoder else {
+                for rows in file.waiting {
+                    self.append(key.clone(), rows).await?;
+                }
+                continue;
+            };
+            for group in encoder.into_groups().map_err(Error::in_file(&self.layout.table.root))? {
+                self.extend(key.clone(), |open, layout| open.splice(&group, layout, &[])).await?;
             }
         }
         Ok(())
@@ -273,6 +303,13 @@ impl OpenFile {
         {
             self.bytes = self.drain(&layout.file_schema, &[])?.bytes();
         }
+        Ok(())
+    }
+
+    fn splice(&mut self, group: &StoredGroup, layout: &Layout, sample: &[RecordBatch]) -> Result<(), ParquetError> {
+        let encoder = self.drain(&layout.file_schema, sample)?;
+        encoder.splice(group)?;
+        self.bytes = encoder.bytes();
         Ok(())
     }
 

@@ -4,26 +4,39 @@ use crate::error::{Error, Result};
 use crate::rows::Rows;
 use arrow::array::RecordBatch;
 use arrow::datatypes::{Field, Schema};
-use mlv_api::Row;
-use mlv_spark::Type;
+use mlv_api::{CellFormat, FileFormat, Row};
+use mlv_spark::{Settings, Type};
 use parquet::arrow::arrow_writer::{ArrowWriter, ArrowWriterOptions};
 use parquet::basic::Compression;
 use parquet::file::properties::WriterProperties;
 use std::sync::Arc;
 
-/// For a spreadsheet: with a byte-order mark, and with an apostrophe before any text that it would run as a formula.
-pub(crate) fn csv(rows: &Rows, cells: &[Row]) -> String {
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Reader {
+    /// Its CSV has a byte-order mark, and an apostrophe before any text that it would run as a formula.
+    Spreadsheet,
+    Program,
+}
+
+pub(crate) fn file(rows: &Rows, format: FileFormat, settings: &Settings, reader: Reader) -> Result<Vec<u8>> {
+    let cells = |format| rows.render(format, settings, 0, usize::MAX);
+    match format {
+        FileFormat::Csv => Ok(csv(rows, &cells(CellFormat::Text)?, reader == Reader::Spreadsheet).into()),
+        FileFormat::Json => Ok(mlv_api::json_rows(&rows.result(cells(CellFormat::Json)?, None)).into()),
+        FileFormat::Parquet => parquet(rows),
+    }
+}
+
+fn csv(rows: &Rows, cells: &[Row], is_guarded: bool) -> String {
+    let is_formula = |text: &str| text.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r', '\n']);
     let field = |text: &str, is_text: bool| match is_text {
-        true => format!(
-            "\"{}{}\"",
-            if text.trim_start_matches(' ').starts_with(['=', '+', '-', '@', '\t', '\r', '\n']) { "'" } else { "" },
-            text.replace('"', "\"\"")
-        ),
+        true => format!("\"{}{}\"", if is_guarded && is_formula(text) { "'" } else { "" }, text.replace('"', "\"\"")),
         false => text.to_owned(),
     };
     let is_text = |ty: &Type| !ty.is_numeric() && !ty.is_datetime() && *ty != Type::Boolean;
     let mut csv = format!(
-        "\u{FEFF}{}\r\n",
+        "{}{}\r\n",
+        if is_guarded { "\u{FEFF}" } else { "" },
         Vec::from_iter(rows.columns.iter().map(|column| field(&column.name, true))).join(",")
     );
     for row in cells {
@@ -36,7 +49,7 @@ pub(crate) fn csv(rows: &Rows, cells: &[Row]) -> String {
     csv
 }
 
-pub(crate) fn parquet(rows: &Rows) -> Result<Vec<u8>> {
+fn parquet(rows: &Rows) -> Result<Vec<u8>> {
     let mut fields = Vec::<Field>::new();
     for column in &rows.columns {
         let mut name = column.name.clone();

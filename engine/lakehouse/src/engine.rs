@@ -2,18 +2,19 @@
 
 use crate::catalog::{self, Lake};
 use crate::error::{Error, Result};
-use crate::job::{Job, Session};
+use crate::job::{Job, Session, Stop};
 use crate::results::Cursors;
 use crate::statements::{self, Outcome};
-use crate::{World, load, transfer, views};
+use crate::{World, load, maintenance, runs, schedules, transfer, views};
 use bytes::Bytes;
 use futures::FutureExt;
 use mlv_api::{CellFormat, Diagnostic, Event, Request, Response, Script, ScriptOutcome, Span, StatementOutcome};
+use mlv_spark::Bindings;
 use mlv_spark::ast::{Refresh, RefreshScope, Statement};
 use parking_lot::Mutex;
+use std::collections::BTreeMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 pub type Listener = Arc<dyn Fn(Event) + Send + Sync>;
 
@@ -23,13 +24,14 @@ pub struct Engine {
     session: Arc<Mutex<Session>>,
     cursors: Cursors,
     /// Shared by the requests now running. A cancel raises it and puts a new one in its place.
-    canceled: Mutex<Arc<AtomicBool>>,
+    stop: Mutex<Arc<Stop>>,
 }
 
 /// What the statements of one request share.
 struct Call {
     listener: Listener,
-    canceled: Arc<AtomicBool>,
+    stop: Arc<Stop>,
+    params: Arc<BTreeMap<String, String>>,
     cells: CellFormat,
     page_rows: Option<usize>,
     keeps_results: bool,
@@ -38,15 +40,24 @@ struct Call {
 impl Engine {
     /// Writes nothing: a lake is made by its first write.
     pub async fn open(world: World) -> Result<Self, Diagnostic> {
-        let lake = Arc::new(Lake::open(world).await.map_err(|error| *error.0)?);
-        Ok(Self { lake, session: Arc::default(), cursors: Cursors::default(), canceled: Mutex::default() })
+        Ok(Self::on(Arc::new(Lake::open(world).await.map_err(|error| *error.0)?)))
+    }
+
+    fn on(lake: Arc<Lake>) -> Self {
+        Self { lake, session: Arc::default(), cursors: Cursors::default(), stop: Mutex::default() }
+    }
+
+    /// Another session, which shares this one's memory limit, secrets and knowledge of tables.
+    pub fn new_session(&self) -> Self {
+        Self::on(self.lake.clone())
     }
 
     /// `bytes` are the contents for [`Request::PutFile`].
     pub async fn handle(&self, request: Request, bytes: Bytes, listener: Listener) -> Response {
         let call = Call {
             listener,
-            canceled: self.canceled.lock().clone(),
+            stop: self.stop.lock().clone(),
+            params: Arc::default(),
             cells: CellFormat::Text,
             page_rows: None,
             keeps_results: false,
@@ -57,7 +68,15 @@ impl Engine {
     }
 
     async fn answer(&self, request: Request, bytes: Bytes, call: Call) -> Result<Response> {
+        let _turn = match request {
+            Request::PutFile { .. } | Request::DeleteFile { .. } | Request::Import { .. } | Request::Export { .. } => {
+                self.job(&call).take_turn().await?
+            }
+            Request::Cancel | Request::Fetch { .. } | Request::Close { .. } | Request::Download { .. } => None,
+            _ => self.lake.read_clock().await.map(|()| None)?,
+        };
         let job = self.job(&call);
+        let name = |text: &String| mlv_spark::parse_name(text).map_err(|error| Error::from(error).within(text));
         Ok(match request {
             Request::Sql(script) => Response::Sql(
                 self.script(
@@ -66,13 +85,13 @@ impl Engine {
                         cells: script.cells,
                         page_rows: script.page_rows,
                         keeps_results: script.keep_results,
+                        params: script.params.clone().into(),
                         ..call
                     },
                 )
                 .await,
             ),
             Request::Refresh { views, full, with_upstream, cells } => {
-                let name = |text: &String| mlv_spark::parse_name(text).map_err(|error| Error::from(error).within(text));
                 let names = views.iter().map(name).collect::<Result<Vec<_>>>()?;
                 let scope =
                     if names.is_empty() { RefreshScope::All } else { RefreshScope::Views { names, with_upstream } };
@@ -100,7 +119,14 @@ impl Engine {
             }
             Request::Catalog => Response::Catalog(catalog::overview(&job).await?),
             Request::Lineage => Response::Lineage(views::lineage(&job).await?),
-            Request::Runs { limit } => Response::Runs { runs: views::history::newest(&job.lake, limit).await? },
+            Request::Runs { limit } => Response::Runs { runs: runs::history::newest(&job.lake, limit).await? },
+            Request::Monitor(filter) => Response::Monitor(runs::monitor(&job, &filter).await?),
+            Request::Health { table: None } => Response::Health { tables: maintenance::health_of_lake(&job).await? },
+            Request::Health { table: Some(table) } => {
+                let health = statements::health_of_named(&job, &name(&table)?).await.map_err(Error::unplaced)?;
+                Response::Health { tables: vec![health] }
+            }
+            Request::Schedules => Response::Schedules { schedules: schedules::all(&job.lake).await? },
             Request::PutFile { path } => load::put_file(&job.lake, &path, bytes).await.map(|()| Response::Done)?,
             Request::DeleteFile { path } => load::delete_file(&job.lake, &path).await.map(|()| Response::Done)?,
             Request::Export { published } => Response::Bytes { bytes: transfer::export(&job, published).await? },
@@ -110,27 +136,34 @@ impl Engine {
                 Response::Done
             }
             Request::Cancel => {
-                std::mem::take(&mut *self.canceled.lock()).store(true, Ordering::Relaxed);
+                std::mem::take(&mut *self.stop.lock()).raise();
                 Response::Done
             }
         })
     }
 
     fn job(&self, call: &Call) -> Job {
-        Job::new(self.lake.clone(), self.session.clone(), call.listener.clone(), call.canceled.clone())
+        let job = Job::new(self.lake.clone(), self.session.clone(), call.listener.clone(), call.stop.clone());
+        Job { params: call.params.clone(), ..job }
     }
 
     async fn script(&self, script: &Script, call: &Call) -> ScriptOutcome {
         let parsed = mlv_spark::Script::new(&script.text);
         let (spans, mut outcome) = (parsed.spans(), ScriptOutcome::default());
+        if let Some(second) = spans.get(1).filter(|_| script.is_single) {
+            let error = Diagnostic::new("PARSE_SYNTAX_ERROR", "One statement is expected, and here a second begins.");
+            return ScriptOutcome { error: Some(error.at(*second).located_in(&script.text)), ..outcome };
+        }
         for (index, span) in spans.iter().copied().enumerate() {
             let head = first_words(&script.text, span);
             let summary = script.text[head.start..head.end].to_owned();
             (call.listener)(Event::StatementStarted { index, total: spans.len(), summary });
-            let substituted = self.session.lock().context.settings.substitute(&script.text[span.start..span.end]);
+            let context = self.session.lock().context.clone();
+            let substituted = context.settings.substitute(&script.text[span.start..span.end]);
+            let bindings = Bindings { params: &script.params, variables: &context.variables };
             let statement = match &substituted {
-                Ok(None) => parsed.parse(index, &script.params),
-                Ok(Some(text)) => mlv_spark::parse_statement(text, &script.params),
+                Ok(None) => parsed.parse(index, bindings),
+                Ok(Some(text)) => mlv_spark::parse_statement(text, bindings),
                 Err(error) => Err(error.clone()),
             };
             if let Err(mut error) = self.statement(statement.map_err(Error::from), span, call, &mut outcome).await {
@@ -150,20 +183,17 @@ impl Engine {
         call: &Call,
         script: &mut ScriptOutcome,
     ) -> Result<()> {
+        let statement = statement?;
+        let _turn = if statements::may_write(&statement) { self.job(call).take_turn().await? } else { None };
         let job = self.job(call);
         job.pace().await?;
-        let Outcome { message, rows, failure } = without_panic(statements::execute(&job, statement?)).await?;
+        let Outcome { message, rows, failure } = without_panic(statements::execute(&job, statement)).await?;
         message.iter().for_each(|message| job.emit(Event::StatementFinished { message: message.clone() }));
         let settings = &job.context.settings;
         let result = rows
             .map(|rows| self.cursors.open(rows, call.cells, settings, call.page_rows, call.keeps_results))
             .transpose()?;
-        script.statements.push(StatementOutcome {
-            span,
-            message,
-            result,
-            duration_ms: job.lake.elapsed_ms(job.started_ms()),
-        });
+        script.statements.push(StatementOutcome { span, message, result, duration_ms: job.elapsed_ms() });
         failure.map_or(Ok(()), Err)
     }
 }

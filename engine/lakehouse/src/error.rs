@@ -60,6 +60,11 @@ impl Error {
             || self.is("DELTA_PROTOCOL_CHANGED")
     }
 
+    /// Its class and message, for a result's cell.
+    pub fn summary(&self) -> String {
+        format!("[{}] {}", self.0.class, self.0.message)
+    }
+
     pub fn is(&self, class: &str) -> bool {
         self.0.class == class
     }

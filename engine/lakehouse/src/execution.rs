@@ -4,15 +4,20 @@ use crate::error::Result;
 use crate::job::Job;
 use crate::rows::Rows;
 use crate::{World, optimizer};
+use arrow::array::RecordBatch;
 use arrow::compute::BatchCoalescer;
 use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
 use datafusion::execution::memory_pool::{GreedyMemoryPool, MemoryConsumer, MemoryReservation};
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder};
+use datafusion::physical_expr::PhysicalSortExpr;
+use datafusion::physical_expr::expressions::Column;
+use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, displayable};
 use datafusion::prelude::SessionConfig;
-use futures::{FutureExt, TryStreamExt};
-use mlv_spark::{Pacer, Plan};
+use futures::stream::BoxStream;
+use futures::{FutureExt, StreamExt, TryStreamExt};
+use mlv_spark::{Pacer, Plan, SourceExec};
 use std::sync::Arc;
 
 pub(crate) const BATCH_ROWS: usize = 8192;
@@ -60,6 +65,14 @@ impl Job {
         partitions.map(|partition| Ok(physical.execute(partition, context.clone())?)).collect()
     }
 
+    /// It spills where it can, as a query's sort does.
+    pub fn sorted_by_last_column(&self, source: SourceExec) -> Result<BoxStream<'static, Result<RecordBatch>>> {
+        let source: Arc<dyn ExecutionPlan> = Arc::new(source);
+        let key = Arc::new(Column::new("key", source.schema().fields().len() - 1));
+        let sort = SortExec::new([PhysicalSortExpr::new_default(key)].into(), source);
+        Ok(sort.execute(0, self.state().task_ctx())?.err_into().boxed())
+    }
+
     pub async fn explain(&self, plan: &Plan) -> Result<String> {
         let physical: Arc<dyn ExecutionPlan> = self.state().create_physical_plan(plan.logical()).await?;
         Ok(displayable(physical.as_ref()).indent(false).to_string())
@@ -91,7 +104,7 @@ async fn gather(
     job: Job,
     mut stream: SendableRecordBatchStream,
     held: Arc<MemoryReservation>,
-) -> Result<Vec<arrow::array::RecordBatch>> {
+) -> Result<Vec<RecordBatch>> {
     let (mut coalescer, mut batches) = (None, Vec::new());
     loop {
         let next = stream.try_next().await?;

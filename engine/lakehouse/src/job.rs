@@ -1,8 +1,9 @@
 //! What one statement works with.
 
-use crate::Listener;
 use crate::catalog::{DEFAULT_SCHEMA, Lake, Pins, PlainView, TableName};
 use crate::error::{Error, Result};
+use crate::runs::Recorder;
+use crate::{Lease, Listener};
 use mlv_api::Event;
 use mlv_spark::ast::Name;
 use mlv_spark::{Context, Settings};
@@ -10,19 +11,48 @@ use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
-/// What `USE`, `SET` and `CREATE TEMPORARY VIEW` change.
+const LEASE_RETRY: Duration = Duration::from_millis(10);
+
+/// What `USE`, `SET`, `DECLARE` and `CREATE TEMPORARY VIEW` change.
 pub(crate) struct Session {
     pub context: Context,
     /// By lower-case name.
     pub temporary_views: BTreeMap<String, Arc<PlainView>>,
 }
 
+impl Session {
+    pub fn starting_from(schema: String, settings: Settings) -> Self {
+        let context = Context { schema, settings, sees_temporary_views: true, variables: Arc::default() };
+        Self { context, temporary_views: BTreeMap::new() }
+    }
+}
+
 impl Default for Session {
     fn default() -> Self {
-        let context =
-            Context { schema: DEFAULT_SCHEMA.into(), settings: Settings::default(), sees_temporary_views: true };
-        Self { context, temporary_views: BTreeMap::new() }
+        Self::starting_from(DEFAULT_SCHEMA.into(), Settings::default())
+    }
+}
+
+/// Asks work to stop. A run has its own, inside its request's.
+#[derive(Default)]
+pub(crate) struct Stop {
+    is_raised: AtomicBool,
+    outer: Option<Arc<Stop>>,
+}
+
+impl Stop {
+    pub fn within(outer: Arc<Self>) -> Self {
+        Self { is_raised: false.into(), outer: Some(outer) }
+    }
+
+    pub fn raise(&self) {
+        self.is_raised.store(true, Ordering::Relaxed);
+    }
+
+    fn is_raised(&self) -> bool {
+        self.is_raised.load(Ordering::Relaxed) || self.outer.as_ref().is_some_and(|outer| outer.is_raised())
     }
 }
 
@@ -30,19 +60,30 @@ impl Default for Session {
 pub(crate) struct Job {
     pub lake: Arc<Lake>,
     pub session: Arc<Mutex<Session>>,
-    /// The session's schema and settings when the statement began.
+    /// The session's schema, settings and variables when the statement began.
     pub context: Context,
+    pub params: Arc<BTreeMap<String, String>>,
     pub pins: Arc<Pins>,
     /// What `now()` gives throughout the statement.
     pub now_micros: i64,
-    listener: Listener,
-    canceled: Arc<AtomicBool>,
+    pub stopwatch: i64,
+    /// The run that it is part of.
+    pub run: Option<Arc<Recorder>>,
+    pub listener: Listener,
+    pub stop: Arc<Stop>,
 }
 
 impl Job {
-    pub fn new(lake: Arc<Lake>, session: Arc<Mutex<Session>>, listener: Listener, canceled: Arc<AtomicBool>) -> Self {
-        let (context, now_micros) = (session.lock().context.clone(), lake.host.now_micros());
-        Self { pins: Arc::new(Pins::new(lake.clone())), lake, session, context, now_micros, listener, canceled }
+    pub fn new(lake: Arc<Lake>, session: Arc<Mutex<Session>>, listener: Listener, stop: Arc<Stop>) -> Self {
+        let (context, now_micros) = (session.lock().context.clone(), lake.now_micros());
+        let (pins, stopwatch) = (Arc::new(Pins::new(lake.clone())), lake.stopwatch_ms());
+        Self { pins, lake, session, context, params: Arc::default(), now_micros, stopwatch, run: None, listener, stop }
+    }
+
+    /// For the statement after this one.
+    pub fn next(&self) -> Self {
+        let fresh = Self::new(self.lake.clone(), self.session.clone(), self.listener.clone(), self.stop.clone());
+        Self { params: self.params.clone(), run: self.run.clone(), ..fresh }
     }
 
     /// The same statement, looking at the lake afresh.
@@ -54,6 +95,10 @@ impl Job {
         self.now_micros.div_euclid(1000)
     }
 
+    pub fn elapsed_ms(&self) -> u64 {
+        self.lake.elapsed_ms(self.stopwatch)
+    }
+
     pub fn emit(&self, event: Event) {
         (self.listener)(event);
     }
@@ -63,13 +108,24 @@ impl Job {
     }
 
     pub fn is_canceled(&self) -> bool {
-        self.canceled.load(Ordering::Relaxed)
+        self.stop.is_raised()
     }
 
     /// Lets other work run, and fails once the statement is canceled.
     pub async fn pace(&self) -> Result<()> {
         self.lake.host.pause().await;
         if self.is_canceled() { Err(Error::new(Error::CANCELED, "The statement was canceled.")) } else { Ok(()) }
+    }
+
+    /// For a lease that is held as long as some work takes. Only a cancel ends the wait.
+    pub async fn wait_for_lease(&self, name: &str) -> Result<Lease> {
+        loop {
+            if let Some(lease) = self.lake.try_lease(name).await? {
+                return Ok(lease);
+            }
+            self.lake.host.sleep(LEASE_RETRY).await;
+            self.pace().await?;
+        }
     }
 
     pub fn qualify(&self, name: &Name) -> Result<TableName> {

@@ -1,11 +1,12 @@
 //! Fetches what a query names, so that the resolver, which cannot wait, finds it all in hand.
 
-use crate::catalog::{Object, PlainView, TableName};
+use crate::catalog::{DEFAULT_SCHEMA, Object, PlainView, TableName};
 use crate::error::{Error, Result, bail};
 use crate::job::Job;
 use crate::past::{Past, Rounding};
+use crate::rows::Listing;
 use crate::scan::DeltaScan;
-use crate::{load, statements, system, views};
+use crate::{load, maintenance, statements, system, views};
 use mlv_delta::Snapshot;
 use mlv_spark::ast::{ParsedQuery, Reference};
 use mlv_spark::{Catalog, Context, Plan, Resolver, Source, ViewSource, memory_table};
@@ -25,7 +26,8 @@ pub(crate) struct Version {
 pub(crate) struct Sources {
     fetched: HashMap<Key, Result<Option<Source>>>,
     /// Every table and plain view that is read, by name.
-    pub versions: BTreeMap<String, Version>,
+    tables: BTreeMap<String, Arc<Snapshot>>,
+    plain_views: BTreeMap<String, Version>,
     /// Something is read that has no version, such as `sys.runs`.
     pub has_unversioned: bool,
 }
@@ -86,7 +88,9 @@ impl Sources {
         let name = TableName::resolve(&written, &job.lake.name, context)?;
         let parts = vec![job.lake.name.clone(), name.schema.clone(), mlv_api::mask_secrets(&name.name)];
         let computed = |provider| Ok(Some(Source::Table { name: parts.clone(), provider, char_lengths: Vec::new() }));
-        if is_plain && (name.schema == system::SCHEMA || name.is_files()) {
+        let is_fabrics =
+            name == TableName::new(DEFAULT_SCHEMA, system::DQ_METRICS) && job.pins.get(&name).await?.is_none();
+        if is_plain && (name.schema == system::SCHEMA || is_fabrics || name.is_files()) {
             self.has_unversioned = true;
             return computed(match name.is_files() {
                 true => load::in_place(job, &name.schema, &name.name, context).await?,
@@ -95,22 +99,28 @@ impl Sources {
         }
         let object = job.pins.require(&name).await?;
         if let (Object::View(view), true) = (&object, is_plain) {
-            self.versions.insert(name.to_string(), Version { id: view.id.clone(), version: 0 });
+            self.plain_views.insert(name.to_string(), Version { id: view.id.clone(), version: 0 });
             return view_source(parts, view, false, pending);
         }
         let latest = job.pins.rows_of(&object).await?.ok_or_else(no_history)?;
-        self.read(&name, &latest);
+        self.tables.insert(name.to_string(), latest.clone());
         let past = Past { job, context, latest: &latest };
         let snapshot = match reference {
             Reference::Table(_) => latest.clone(),
             Reference::Past(_, as_of) => past.snapshot(as_of, Rounding::Back).await?,
             Reference::Report(_, report) => {
+                self.has_unversioned = true;
                 return computed(memory_table(statements::report(&name, &latest, *report).await?));
             }
             Reference::Function { name, more, .. } if name == "table_changes" => {
                 return computed(Arc::new(past.changes(more).await?));
             }
             Reference::Function { more, .. } if !more.is_empty() => return Ok(None),
+            Reference::Function { name: function, .. } if function == "table_health" => {
+                self.has_unversioned = true;
+                let health = [maintenance::health_of(&name, &latest).await?];
+                return computed(memory_table(maintenance::health_columns(Listing::of(&health)).finish()?));
+            }
             Reference::Function { .. } => {
                 return computed(views::dropped::provider(job, &views::LakeView::require(job, &name).await?).await?);
             }
@@ -125,8 +135,14 @@ impl Sources {
         Ok(Some(Source::Table { name: parts, provider: DeltaScan::provider(job, snapshot), char_lengths }))
     }
 
-    fn read(&mut self, name: &TableName, snapshot: &Snapshot) {
-        self.versions.insert(name.to_string(), Version { id: snapshot.metadata.id.clone(), version: snapshot.version });
+    /// A table's is that of its rows, which compaction leaves as it was.
+    pub async fn versions(&self) -> Result<BTreeMap<String, Version>> {
+        let mut versions = self.plain_views.clone();
+        for (name, table) in &self.tables {
+            versions
+                .insert(name.clone(), Version { id: table.metadata.id.clone(), version: table.rows_version().await? });
+        }
+        Ok(versions)
     }
 }
 
@@ -153,7 +169,7 @@ impl Job {
     /// Refuses what would mean something else, or nothing, in another session.
     pub fn check_storable(&self, query: &ParsedQuery, is_temporary: bool) -> Result<()> {
         if let Some(marker) = query.parameter {
-            bail!(marker => "UNSUPPORTED_FEATURE.PARAMETER_MARKER_IN_UNEXPECTED_STATEMENT", "A view's definition cannot hold a parameter.");
+            bail!(marker => "UNSUPPORTED_FEATURE.PARAMETER_MARKER_IN_UNEXPECTED_STATEMENT", "A view's definition cannot hold a parameter or a variable.");
         }
         for reference in query.tables.iter().filter(|_| !is_temporary) {
             if let Some(name) = reference.table().and_then(|name| self.qualify(&name).ok()).filter(TableName::is_path) {

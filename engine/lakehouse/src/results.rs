@@ -1,5 +1,6 @@
 //! Turns rows into pages of text, and keeps the rest behind cursors.
 
+use crate::download;
 use crate::error::{Result, bail};
 use crate::rows::Rows;
 use arrow::array::RecordBatch;
@@ -33,11 +34,11 @@ impl Cursors {
         page_rows: Option<usize>,
         always_kept: bool,
     ) -> Result<ResultSet> {
+        let row_count = rows.count();
+        let page = rows.render(cells, settings, 0, page_rows.unwrap_or(row_count))?;
+        let cursor = (always_kept || page.len() < row_count).then(|| self.last_id.fetch_add(1, Ordering::Relaxed) + 1);
+        let result = rows.result(page, cursor);
         let pages = Pages { rows, cells, settings: settings.clone() };
-        let row_count = pages.row_count();
-        let rows = pages.render(cells, 0, page_rows.unwrap_or(row_count))?;
-        let cursor = (always_kept || rows.len() < row_count).then(|| self.last_id.fetch_add(1, Ordering::Relaxed) + 1);
-        let result = pages.result(rows, cursor);
         let mut open = self.open.lock();
         open.extend(cursor.map(|cursor| (cursor, pages)));
         if open.len() > MAX_CURSORS {
@@ -47,19 +48,11 @@ impl Cursors {
     }
 
     pub fn fetch(&self, cursor: u64, offset: usize, limit: usize) -> Result<Vec<Row>> {
-        self.with(cursor, |pages| pages.render(pages.cells, offset, limit))
+        self.with(cursor, |pages| pages.rows.render(pages.cells, &pages.settings, offset, limit))
     }
 
     pub fn download(&self, cursor: u64, format: FileFormat) -> Result<Vec<u8>> {
-        self.with(cursor, |pages| match format {
-            FileFormat::Csv => {
-                Ok(crate::download::csv(&pages.rows, &pages.render(CellFormat::Text, 0, usize::MAX)?).into())
-            }
-            FileFormat::Json => {
-                Ok(mlv_api::json_rows(&pages.result(pages.render(CellFormat::Json, 0, usize::MAX)?, None)).into())
-            }
-            FileFormat::Parquet => crate::download::parquet(&pages.rows),
-        })
+        self.with(cursor, |pages| download::file(&pages.rows, format, &pages.settings, download::Reader::Spreadsheet))
     }
 
     fn with<T>(&self, cursor: u64, work: impl FnOnce(&Pages) -> Result<T>) -> Result<T> {
@@ -74,23 +67,20 @@ impl Cursors {
     }
 }
 
-impl Pages {
-    fn row_count(&self) -> usize {
-        self.rows.batches.iter().map(RecordBatch::num_rows).sum()
+impl Rows {
+    pub fn count(&self) -> usize {
+        self.batches.iter().map(RecordBatch::num_rows).sum()
     }
 
-    fn result(&self, rows: Vec<Row>, cursor: Option<u64>) -> ResultSet {
-        let columns = self
-            .rows
-            .columns
-            .iter()
-            .map(|column| Column { name: column.name.clone(), type_name: column.ty.to_string() });
-        ResultSet { columns: columns.collect(), row_count: self.row_count(), rows, cursor }
+    pub fn result(&self, rows: Vec<Row>, cursor: Option<u64>) -> ResultSet {
+        let columns =
+            self.columns.iter().map(|column| Column { name: column.name.clone(), type_name: column.ty.to_string() });
+        ResultSet { columns: columns.collect(), row_count: self.count(), rows, cursor }
     }
 
-    fn render(&self, format: CellFormat, mut offset: usize, limit: usize) -> Result<Vec<Row>> {
+    pub fn render(&self, format: CellFormat, settings: &Settings, mut offset: usize, limit: usize) -> Result<Vec<Row>> {
         let mut page: Vec<Row> = Vec::new();
-        for batch in &self.rows.batches {
+        for batch in &self.batches {
             let skipped = offset.min(batch.num_rows());
             offset -= skipped;
             let (first, count) = (page.len(), (batch.num_rows() - skipped).min(limit - page.len()));
@@ -98,8 +88,8 @@ impl Pages {
                 continue;
             }
             page.resize_with(first + count, || Vec::with_capacity(batch.num_columns()));
-            for (array, column) in batch.slice(skipped, count).columns().iter().zip(&self.rows.columns) {
-                let cells = render_cells(array, &column.ty, format, &self.settings)?;
+            for (array, column) in batch.slice(skipped, count).columns().iter().zip(&self.columns) {
+                let cells = render_cells(array, &column.ty, format, settings)?;
                 page[first..].iter_mut().zip(cells).for_each(|(row, cell)| row.push(cell));
             }
         }

@@ -33,6 +33,16 @@ pub(crate) trait Cell {
 /// Milliseconds since 1970.
 pub(crate) struct Millis(pub i64);
 
+/// The day, in UTC, of a time in milliseconds since 1970.
+pub(crate) struct Day(pub i64);
+
+impl Cell for Day {
+    const TYPE: Type = Type::Date;
+    fn scalar(self) -> ScalarValue {
+        ScalarValue::Date32(self.0.div_euclid(crate::runs::DAY_MS).try_into().ok())
+    }
+}
+
 impl Cell for String {
     const TYPE: Type = Type::String;
     fn scalar(self) -> ScalarValue {
@@ -44,6 +54,13 @@ impl Cell for u64 {
     const TYPE: Type = Type::Long;
     fn scalar(self) -> ScalarValue {
         ScalarValue::Int64(i64::try_from(self).ok())
+    }
+}
+
+impl Cell for i32 {
+    const TYPE: Type = Type::Int;
+    fn scalar(self) -> ScalarValue {
+        self.into()
     }
 }
 

@@ -1,24 +1,35 @@
-//! The `sys` schema: the lake's runs, views and lineage as tables.
+//! The `sys` schema: the lake's runs, views, schedules and health as tables.
 
 use crate::error::{Error, Result};
 use crate::job::Job;
-use crate::rows::{Listing, Millis};
-use crate::views::{self, Graph, history};
+use crate::rows::{Day, Listing, Millis};
+use crate::runs::{self, history};
+use crate::views::{self, Graph};
+use crate::{maintenance, schedules};
 use arrow::array::RecordBatch;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use itertools::Itertools;
-use mlv_api::{Run, Status};
+use mlv_api::{Insight, Run, Status, ViewRun};
 
 pub(crate) const SCHEMA: &str = "sys";
-pub(crate) const TABLES: [&str; 4] = ["lineage", "runs", "view_runs", "views"];
+pub(crate) const TABLES: [&str; 8] =
+    ["insights", "lineage", "runs", "schedules", "steps", "table_health", "view_runs", "views"];
+/// Fabric has it in the default schema, where a table of the name takes its place.
+pub(crate) const DQ_METRICS: &str = "sys_dq_metrics";
 
 /// Boxed, because a view may read these tables and they describe the views.
 pub(crate) fn table<'a>(job: &'a Job, name: &'a str) -> BoxFuture<'a, Result<RecordBatch>> {
     async move {
+        let history = || history::newest(&job.lake, usize::MAX);
         match name {
-            "runs" => runs(&history::newest(&job.lake, usize::MAX).await?),
-            "view_runs" => view_runs(&history::newest(&job.lake, usize::MAX).await?),
+            "runs" => runs(&history().await?),
+            "view_runs" => view_runs(&history().await?),
+            "steps" => steps(&history().await?),
+            DQ_METRICS => quality_metrics(&history().await?),
+            "insights" => insights(&runs::insights(job, &history().await?).await?),
+            "schedules" => schedules::table(&job.lake).await,
+            "table_health" => maintenance::lake_health_table(job).await,
             "views" => definitions(&Graph::of_lake(job).await?),
             "lineage" => lineage(&Graph::of_lake(job).await?),
             _ => Err(Error::new(
@@ -41,16 +52,59 @@ fn runs(runs: &[Run]) -> Result<RecordBatch> {
         .column("views_completed", |run| count(run, Status::Completed))
         .column("views_failed", |run| count(run, Status::Failed))
         .column("views_skipped", |run| count(run, Status::Skipped))
+        .column("schedule", |run| run.schedule.clone())
+        .column("error", |run| run.error.clone().map(|error| Error::from(error).summary()))
+        .finish()
+}
+
+fn steps(runs: &[Run]) -> Result<RecordBatch> {
+    let rows = runs.iter().flat_map(|run| (1u64..).zip(&run.steps).map(|(at, step)| (&run.id, at, step))).collect_vec();
+    Listing::of(&rows)
+        .column("run_id", |row| row.0.clone())
+        .column("step", |row| row.1)
+        .column("depth", |row| row.2.depth as u64)
+        .column("statement", |row| row.2.text.clone())
+        .column("input", |row| row.2.input.clone())
+        .column("output", |row| row.2.output.clone())
+        .column("status", |row| row.2.status.to_string())
+        .column("duration_ms", |row| row.2.duration_ms)
+        .finish()
+}
+
+fn insights(insights: &[Insight]) -> Result<RecordBatch> {
+    Listing::of(insights)
+        .column("view", |it| it.view.clone())
+        .column("insight", |it| it.title.clone())
+        .column("evidence", |it| it.evidence.clone())
+        .column("advice", |it| it.advice.clone())
+        .finish()
+}
+
+fn violations(view: &ViewRun) -> String {
+    let counts = view.violations.iter().map(|count| (count.constraint.clone(), count.rows.into()));
+    serde_json::Value::Object(counts.collect()).to_string()
+}
+
+fn quality_metrics(runs: &[Run]) -> Result<RecordBatch> {
+    let rows = runs.iter().flat_map(|run| &run.views).filter(|view| view.status == Status::Completed).collect_vec();
+    let part = |view: &ViewRun, at: usize| mlv_spark::parse_name(&view.view).ok()?.parts.into_iter().nth(at);
+    Listing::of(&rows)
+        .column("Namespace", |view| part(view, 0))
+        .column("MLVName", |view| part(view, 1))
+        .column("RefreshPolicy", |view| view.policy.map(|policy| policy.to_string()))
+        .column("RefreshTimestamp", |view| Millis(view.started_at))
+        .column("RefreshDate", |view| Day(view.started_at))
+        .column("TotalRowsProcessed", |view| view.rows_added + view.rows_dropped)
+        .column("TotalRowsDropped", |view| view.rows_dropped)
+        .column("TotalViolations", |view| view.violations.iter().map(|count| count.rows).sum::<u64>())
+        .column("ViolationsPerConstraint", |view| violations(view))
+        .column("Message", |view| view.reason.clone())
         .finish()
 }
 
 fn view_runs(runs: &[Run]) -> Result<RecordBatch> {
     let rows = runs.iter().flat_map(|run| run.views.iter().map(|view| (&run.id, view))).collect_vec();
     let listing = Listing::of(&rows).column("run_id", |row| row.0.clone());
-    let violations = |view: &mlv_api::ViewRun| {
-        let counts = view.violations.iter().map(|count| (count.constraint.clone(), count.rows.into()));
-        serde_json::Value::Object(counts.collect()).to_string()
-    };
     views::with_run_columns(listing, |row| row.1)
         .column("violations", |row| violations(row.1))
         .column("started_at", |row| Millis(row.1.started_at))

@@ -93,6 +93,58 @@ pub enum Command {
         #[arg(long, default_value_t = 20)]
         limit: u16,
     },
+    /// Show tables' health: anomalies, their evidence, and histograms of files
+    Health {
+        /// All tables and lake views, if none is named
+        table: Option<String>,
+    },
+    /// Check tables' health, and OPTIMIZE those with an anomaly
+    Maintain {
+        /// All tables and lake views, if none is named
+        table: Option<String>,
+    },
+    /// Fire the lake's schedules over a stretch of simulated time, on a copy in memory
+    Simulate {
+        /// How long, such as 90m, 12h, 30d or 4w
+        #[arg(long = "for", value_name = "TIME", value_parser = minutes)]
+        minutes: u64,
+        /// SQL to run on the copy first, such as schedules to try
+        #[arg(value_name = "FILE")]
+        files: Vec<PathBuf>,
+        /// SQL to run on the copy afterwards, to see what became of it
+        #[arg(long, value_name = "TEXT")]
+        then: Option<String>,
+        #[command(flatten)]
+        params: Params,
+    },
+    /// Run schedules on the wall clock, and serve the playground and the API
+    Serve(Serve),
+}
+
+#[derive(Args)]
+#[command(after_help = "The token is MLV_TOKEN, or else a new one, which is printed in the address to open.")]
+pub struct Serve {
+    /// 0 takes any free one
+    #[arg(long, default_value_t = 8080)]
+    pub port: u16,
+    /// The address to listen on
+    #[arg(long, default_value = "127.0.0.1", value_name = "IP")]
+    pub bind: std::net::IpAddr,
+    /// A name that clients reach the server by, besides localhost and its address
+    #[arg(long, value_name = "NAME")]
+    pub allow_host: Vec<String>,
+    /// A folder or URL outside the lake that SQL may read under
+    #[arg(long, value_name = "DIR|URL")]
+    pub allow_source: Vec<String>,
+    /// Let in every user and program of this machine
+    #[arg(long)]
+    pub no_token: bool,
+    /// How many requests may be under way at once
+    #[arg(long, default_value = "128", value_name = "N")]
+    pub max_requests: std::num::NonZeroU16,
+    /// The playground's files [default: ../site, from the command's folder]
+    #[arg(long, value_name = "DIR")]
+    pub site: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -113,4 +165,10 @@ fn sql_text(text: &str) -> Result<String, &'static str> {
 
 fn name_and_value(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("write it as name=value")
+}
+
+fn minutes(text: &str) -> Result<u64, &'static str> {
+    let units = [('m', 1), ('h', 60), ('d', 24 * 60), ('w', 7 * 24 * 60)];
+    let read = |(unit, size): (char, u64)| Some(u64::from(text.strip_suffix(unit)?.parse::<u16>().ok()?) * size);
+    units.into_iter().find_map(read).ok_or("write a number and m, h, d or w, as in 30d")
 }

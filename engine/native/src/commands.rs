@@ -1,46 +1,18 @@
-//! Turns each command into requests to the engine, and its responses into output.
+//! Turns each command into requests to the engine.
 
-use crate::arguments::{Arguments, Command, Format, Params};
-use crate::output::Printer;
-use crate::progress::Progress;
-use crate::{diagnostics, lineage};
-use mlv_api::{CellFormat, Diagnostic, FileFormat, Request, Response, ResultSet, Script, ScriptOutcome};
+use crate::arguments::{Arguments, Command, Format};
+use crate::client::{Client, Failure};
+use crate::lake::Purpose;
+use crate::output::{Printer, printable};
+use crate::{diagnostics, health, lineage, server};
+use mlv_api::{Diagnostic, Request, Response, RunFilter, TableHealth};
 use mlv_engine::Engine;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-const TABLE_ROWS: usize = 1000;
-const CSV_PAGE_ROWS: usize = 16_384;
 const INTERRUPTED: i32 = 130;
-
-enum Failure {
-    /// With the name and text of the SQL that it points into.
-    Statement(Box<Diagnostic>, Option<(String, String)>),
-    Usage(String),
-    Output(io::Error),
-}
-
-impl From<io::Error> for Failure {
-    fn from(error: io::Error) -> Self {
-        Self::Output(error)
-    }
-}
-
-impl From<Diagnostic> for Failure {
-    fn from(diagnostic: Diagnostic) -> Self {
-        Self::Statement(diagnostic.into(), None)
-    }
-}
-
-struct Client {
-    engine: Arc<Engine>,
-    progress: Arc<Progress>,
-    format: Format,
-    /// Those that wait for the end, as one document or as the last of them.
-    results: Vec<ResultSet>,
-}
 
 pub async fn run(arguments: Arguments) -> ExitCode {
     match open_and_run(arguments).await {
@@ -65,18 +37,39 @@ async fn open_and_run(Arguments { lake, format, memory, command }: Arguments) ->
         return Err(Failure::Usage("--format parquet is for sql and run, with the output sent to a file.".into()));
     }
     let is_folder = !lake.to_string_lossy().contains("://");
-    if matches!(command, Command::Refresh { .. } | Command::Publish { .. }) && is_folder && !lake.exists() {
+    let needs_lake = matches!(
+        command,
+        Command::Refresh { .. } | Command::Publish { .. } | Command::Health { .. } | Command::Maintain { .. }
+    );
+    if needs_lake && is_folder && !lake.exists() {
         return Err(Diagnostic::new("PATH_NOT_FOUND", format!("There is no lake at {}.", lake.display())).into());
     }
-    let world = crate::lake::open(&lake, memory.map(|mebibytes| mebibytes.get().saturating_mul(1 << 20))).await;
+    let purpose = match command {
+        Command::Serve(_) => Purpose::Server,
+        Command::Simulate { .. } => Purpose::Simulation,
+        _ => Purpose::Command,
+    };
+    let world =
+        crate::lake::open(&lake, memory.map(|mebibytes| mebibytes.get().saturating_mul(1 << 20)), purpose).await;
     let world =
         world.map_err(
             |error| if error.class == "MLV_INVALID_PATH" { Failure::Usage(error.message) } else { error.into() },
         )?;
-    let engine = Arc::new(Engine::open(world).await?);
-    tokio::spawn(cancel_on_interrupt(engine.clone()));
-    let mut client = Client { engine, progress: Arc::default(), format, results: Vec::new() };
+    if let Command::Serve(options) = command {
+        return Ok(server::serve(world, options).await?);
+    }
+    let mut client = Client::new(Arc::new(Engine::open(world).await?), format);
+    tokio::spawn(cancel_on_interrupt(client.engine.clone()));
     let outcome = match command {
+        Command::Serve(_) => Ok(()),
+        Command::Health { table } => client.health(table, &[]).await,
+        Command::Maintain { table } => client.maintain(table).await,
+        Command::Simulate { minutes, files, then, params } => {
+            let scripts = files.iter().map(|file| read(file)).collect::<Result<_, _>>()?;
+            client.scripts(scripts, &params).await?;
+            let simulated = client.simulate(minutes).await;
+            client.scripts(Vec::from_iter(then.map(|text| ("--then".into(), text))), &params).await.and(simulated)
+        }
         Command::Sql { text, params } => client.scripts(vec![("sql".into(), text)], &params).await,
         Command::Run { files, params } => {
             client.scripts(files.iter().map(|file| read(file)).collect::<Result<_, _>>()?, &params).await
@@ -134,102 +127,82 @@ fn read(file: &Path) -> Result<(String, String), Failure> {
 }
 
 impl Client {
-    fn cells(&self) -> CellFormat {
-        if self.format == Format::Json { CellFormat::Json } else { CellFormat::Text }
-    }
-
-    async fn request(&self, request: Request) -> Result<Response, Failure> {
-        let progress = self.progress.clone();
-        let response =
-            self.engine.handle(request, Default::default(), Arc::new(move |event| progress.hear(event))).await;
-        self.progress.clear();
-        match response {
-            Response::Error { error } => Err(error.into()),
-            response => Ok(response),
-        }
-    }
-
-    async fn scripts(&mut self, scripts: Vec<(String, String)>, params: &Params) -> Result<(), Failure> {
-        for (name, text) in scripts {
-            self.statements(self.script(text.clone(), params.values.clone()), Some((name, text))).await?;
-        }
-        Ok(())
-    }
-
-    fn script(&self, text: String, params: Vec<(String, String)>) -> Request {
-        let page_rows = match self.format {
-            Format::Table => Some(TABLE_ROWS),
-            Format::Csv => Some(CSV_PAGE_ROWS),
-            Format::Json => None,
-            Format::Parquet => Some(0),
-        };
-        Request::Sql(Script {
-            text,
-            params: params.into_iter().collect(),
-            cells: self.cells(),
-            page_rows,
-            keep_results: self.format == Format::Parquet,
-        })
-    }
-
-    async fn query(&mut self, text: String, params: Vec<(String, String)>) -> Result<(), Failure> {
-        self.statements(self.script(text, params), None).await
-    }
-
-    async fn statements(&mut self, request: Request, source: Option<(String, String)>) -> Result<(), Failure> {
-        let Response::Sql(ScriptOutcome { statements, error }) = self.request(request).await? else { return Ok(()) };
-        let mut printed = Ok(());
-        for result in statements.into_iter().filter_map(|statement| statement.result) {
-            match self.format {
-                Format::Table => printed = printed.and_then(|()| Printer::new().table(&result)),
-                _ => self.results.push(result),
-            }
-        }
-        match (error, printed) {
-            (Some(error), _) => Err(Failure::Statement(error.into(), source)),
-            // Later files must still run, although nobody reads on.
-            (None, Err(error)) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-            (None, _) => Ok(()),
-        }
-    }
-
-    async fn print_waiting(&mut self) -> Result<(), Failure> {
-        let mut printer = Printer::new();
-        match (self.format, self.results.last()) {
-            (Format::Json, _) => printer.text(&mlv_api::json_document(&self.results))?,
-            (Format::Parquet, Some(result)) => {
-                let download =
-                    Request::Download { cursor: result.cursor.unwrap_or_default(), format: FileFormat::Parquet };
-                if let Response::Bytes { bytes } = self.request(download).await? {
-                    io::stdout().write_all(&bytes).and_then(|()| io::stdout().flush())?;
-                }
-            }
-            (Format::Csv, Some(result)) => {
-                printer.csv_rows(&[result.columns.iter().map(|column| Some(column.name.clone())).collect()])?;
-                printer.csv_rows(&result.rows)?;
-                for offset in (result.rows.len()..result.row_count).step_by(CSV_PAGE_ROWS) {
-                    let fetch =
-                        Request::Fetch { cursor: result.cursor.unwrap_or_default(), offset, limit: CSV_PAGE_ROWS };
-                    if let Response::Rows { rows } = self.request(fetch).await? {
-                        printer.csv_rows(&rows)?;
-                    }
-                }
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
     async fn runs(&mut self, run: Option<String>, limit: u16) -> Result<(), Failure> {
         let Some(run) = run else {
             return self.query(format!("SELECT * FROM sys.runs LIMIT {limit}"), Vec::new()).await;
         };
-        let columns = "view, status, policy, reason, rows_added, rows_removed, rows_dropped, duration_ms, error";
-        self.query(
-            format!("SELECT {columns} FROM sys.view_runs WHERE startswith(run_id, :run)"),
-            vec![("run".into(), run)],
-        )
-        .await
+        let of_run =
+            |columns: &str, table: &str| format!("SELECT {columns} FROM sys.{table} WHERE startswith(run_id, :run)");
+        let steps =
+            of_run("concat(repeat('  ', depth), statement) AS step, input, output, status, duration_ms", "steps");
+        let views = of_run(
+            "view, status, policy, reason, rows_added, rows_removed, rows_dropped, duration_ms, error",
+            "view_runs",
+        );
+        let Response::Runs { runs } = self.request(Request::Runs { limit: usize::MAX }).await? else { return Ok(()) };
+        let Some(found) = runs.iter().find(|other| other.id.starts_with(&run)) else {
+            return Err(Diagnostic::new("MLV_RUN_NOT_FOUND", format!("No run's id starts with '{run}'.")).into());
+        };
+        let queries = [(steps, !found.steps.is_empty()), (views, !found.views.is_empty() || found.steps.is_empty())];
+        let text =
+            Vec::from_iter(queries.into_iter().filter_map(|(query, is_wanted)| is_wanted.then_some(query))).join(";");
+        self.query(text, vec![("run".into(), run)]).await
+    }
+
+    async fn tables_health(&self, table: &Option<String>) -> Result<Vec<TableHealth>, Failure> {
+        match self.request(Request::Health { table: table.clone() }).await? {
+            Response::Health { tables } => Ok(tables),
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    async fn health(&mut self, table: Option<String>, before: &[TableHealth]) -> Result<(), Failure> {
+        if self.format != Format::Table {
+            let source = if table.is_some() { "table_health(:table)" } else { "sys.table_health" };
+            return self
+                .query(format!("SELECT * FROM {source}"), Vec::from_iter(table.map(|name| ("table".into(), name))))
+                .await;
+        }
+        let (tables, mut printer) = (self.tables_health(&table).await?, Printer::new());
+        printer.table(&health::overview(&tables, before))?;
+        let details = health::details(&tables, before, table.is_some());
+        Ok(if details.is_empty() { Ok(()) } else { printer.text(printable(&details).trim_end()) }?)
+    }
+
+    async fn maintain(&mut self, table: Option<String>) -> Result<(), Failure> {
+        let before = self.tables_health(&table).await?;
+        let script = self.script(mlv_api::maintenance_script(table.as_deref()), Vec::new());
+        let Response::Sql(outcome) = self.request(script).await? else { return Ok(()) };
+        self.health(table, &before).await?;
+        outcome.error.map_or(Ok(()), |error| Err(error.into()))
+    }
+
+    async fn simulate(&mut self, minutes: u64) -> Result<(), Failure> {
+        let last_real = self.request(Request::Runs { limit: 1 }).await?;
+        let since =
+            if let Response::Runs { runs } = last_real { runs.first().map_or(0, |run| run.started_at) } else { 0 };
+        self.query(format!("ADVANCE CLOCK BY INTERVAL {minutes} MINUTES"), Vec::new()).await?;
+        let failures = RunFilter { days: 30, status: Some(mlv_api::Status::Failed), limit: 1, ..RunFilter::default() };
+        let Response::Monitor(monitor) = self.request(Request::Monitor(failures)).await? else { return Ok(()) };
+        for insight in monitor.insights {
+            writeln!(
+                io::stderr(),
+                "{}",
+                printable(&format!("{}: {}. {}", insight.view, insight.title, insight.evidence))
+            )?;
+        }
+        match monitor
+            .runs
+            .into_iter()
+            .find(|run| run.started_at > since)
+            .and_then(|run| Some((run.schedule?, run.error?)))
+        {
+            Some((schedule, error)) => {
+                Err(Diagnostic { message: format!("The schedule {schedule} failed: {}", error.message), ..error }
+                    .into())
+            }
+            None => Ok(()),
+        }
     }
 
     async fn import(&self, file: &Path) -> Result<(), Failure> {

@@ -9,28 +9,48 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Command,
+    Server,
+    /// A simulated copy, whose changes stay in memory.
+    Simulation,
+}
+
 /// `memory_bytes` defaults to half of what the machine or its container has.
-pub async fn open(place: &Path, memory_bytes: Option<usize>) -> Result<World, Diagnostic> {
+pub async fn open(place: &Path, memory_bytes: Option<usize>, purpose: Purpose) -> Result<World, Diagnostic> {
     let text = place.to_string_lossy();
     let shown = mlv_api::mask_secrets(&text);
     let cannot =
         |error: io::Error| Diagnostic::new("MLV_INVALID_PATH", format!("Cannot open the lake {shown}: {error}"));
+    let host = |leases: PathBuf| match purpose {
+        Purpose::Command => Machine::new(leases),
+        Purpose::Server => Machine::new(leases).without_redirects(),
+        Purpose::Simulation => Machine::new(PathBuf::new()).with_private_leases(),
+    };
     let mut world = if text.contains("://") && !text.starts_with("file://") {
         let (store, address) = mlv_engine::open_remote(Arc::new(Machine::new(PathBuf::new())), &text).await?;
         let name = address.path.filename().unwrap_or("lake").trim_end_matches(".Lakehouse").to_owned();
-        World { address: Some(address.clone()), ..world(store, name, leases_for(&address.to_string())) }
+        World { address: Some(address.clone()), ..world(store, name, host(leases_for(&address.to_string()))) }
     } else if !place.is_dir() && place.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("zip")) {
         let store = mlv_engine::open_zip(&std::fs::read(place).map_err(cannot)?).await?;
-        world(store, place.file_stem().unwrap_or_default().to_string_lossy().into(), leases_for(&text))
+        world(store, place.file_stem().unwrap_or_default().to_string_lossy().into(), host(leases_for(&text)))
     } else {
-        in_folder(text.strip_prefix("file://").map_or(place, Path::new)).map_err(cannot)?
+        on_disk(text.strip_prefix("file://").map_or(place, Path::new), host).map_err(cannot)?
     };
     world.memory_bytes = memory_bytes.unwrap_or(world.memory_bytes);
-    Ok(world)
+    match purpose {
+        Purpose::Simulation => world.into_simulation().await.map_err(|error| cannot(error.into())),
+        _ => Ok(world),
+    }
 }
 
 /// The folder need not exist yet.
 pub fn in_folder(folder: &Path) -> io::Result<World> {
+    on_disk(folder, Machine::new)
+}
+
+fn on_disk(folder: &Path, host: impl Fn(PathBuf) -> Machine) -> io::Result<World> {
     let folder = machine::real_path(&std::path::absolute(folder)?)?;
     if folder.is_file() {
         return Err(io::Error::new(io::ErrorKind::NotADirectory, "it is a file, not a folder"));
@@ -40,20 +60,12 @@ pub fn in_folder(folder: &Path) -> io::Result<World> {
         folder.file_name().map_or("lake".into(), |name| name.to_string_lossy().into_owned()),
     );
     let store = Arc::new(PrefixStore::new(machine::disk(), path.clone()));
-    Ok(World { address: Some(Address::local(path)), ..world(store, name, folder.join("_mlv").join("leases")) })
+    Ok(World { address: Some(Address::local(path)), ..world(store, name, host(folder.join("_mlv").join("leases"))) })
 }
 
-fn world(store: Arc<dyn ObjectStore>, name: String, leases: PathBuf) -> World {
+fn world(store: Arc<dyn ObjectStore>, name: String, host: Machine) -> World {
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
-    World {
-        store,
-        address: None,
-        name,
-        host: Arc::new(Machine::new(leases)),
-        threads,
-        memory_bytes: half_of_memory(),
-        can_spill: true,
-    }
+    World { threads, can_spill: true, ..World::new(store, name, Arc::new(host), half_of_memory()) }
 }
 
 /// A lake that is not on this disk has its locks here, so they hold among this machine's processes only.

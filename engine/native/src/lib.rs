@@ -1,14 +1,17 @@
 //! The `mlv` command, and the disk and threads that it hands to the engine.
 
 mod arguments;
+mod client;
 mod cloud;
 mod commands;
 mod diagnostics;
+mod health;
 pub mod lake;
 mod lineage;
 mod machine;
 mod output;
 mod progress;
+mod server;
 
 use arguments::Arguments;
 use clap::Parser;

@@ -6,7 +6,10 @@ use futures::future::BoxFuture;
 use mlv_engine::{Address, Host, Lease, Reply};
 use object_store::ObjectStore;
 use object_store::local::LocalFileSystem;
+use parking_lot::Mutex;
+use reqwest::redirect::Policy;
 use same_file::Handle;
+use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -36,6 +39,9 @@ pub fn real_path(path: &Path) -> io::Result<PathBuf> {
 
 pub struct Machine {
     leases: PathBuf,
+    /// Those that are held, for a lake that only this process has.
+    private_leases: Option<Arc<Mutex<HashSet<String>>>>,
+    follows_redirects: bool,
     /// Made at the first request, since reading the system's certificates takes a while.
     web: OnceLock<reqwest::Result<reqwest::Client>>,
 }
@@ -43,7 +49,16 @@ pub struct Machine {
 impl Machine {
     /// `leases` is the folder for lock files.
     pub fn new(leases: PathBuf) -> Self {
-        Self { leases, web: OnceLock::new() }
+        Self { leases, private_leases: None, follows_redirects: true, web: OnceLock::new() }
+    }
+
+    pub fn with_private_leases(self) -> Self {
+        Self { private_leases: Some(Arc::default()), ..self }
+    }
+
+    /// For a server, where an allowed source must not lead to one that is not.
+    pub fn without_redirects(self) -> Self {
+        Self { follows_redirects: false, ..self }
     }
 
     fn web(&self) -> io::Result<&reqwest::Client> {
@@ -51,7 +66,8 @@ impl Machine {
             cloud::choose_cryptography();
             let builder =
                 reqwest::Client::builder().user_agent(concat!("mlv/", env!("CARGO_PKG_VERSION"))).referer(false);
-            builder.connect_timeout(NETWORK_PATIENCE).read_timeout(NETWORK_PATIENCE).build()
+            let redirects = if self.follows_redirects { Policy::default() } else { Policy::none() };
+            builder.redirect(redirects).connect_timeout(NETWORK_PATIENCE).read_timeout(NETWORK_PATIENCE).build()
         };
         self.web.get_or_init(build).as_ref().map_err(|error| io::Error::other(error.to_string()))
     }
@@ -109,6 +125,10 @@ impl Host for Machine {
     }
 
     async fn try_lease(&self, name: &str) -> io::Result<Option<Lease>> {
+        if let Some(held) = &self.private_leases {
+            let is_free = held.lock().insert(name.into());
+            return Ok(is_free.then(|| Box::new(PrivateLease { name: name.into(), held: held.clone() }) as Lease));
+        }
         fs::create_dir_all(&self.leases)?;
         let path = self.leases.join(format!("{:016x}", twox_hash::XxHash64::oneshot(0, name.as_bytes())));
         loop {
@@ -135,5 +155,16 @@ struct FileLease {
 impl Drop for FileLease {
     fn drop(&mut self) {
         fs::remove_file(&self.path).ok();
+    }
+}
+
+struct PrivateLease {
+    name: String,
+    held: Arc<Mutex<HashSet<String>>>,
+}
+
+impl Drop for PrivateLease {
+    fn drop(&mut self) {
+        self.held.lock().remove(&self.name);
     }
 }

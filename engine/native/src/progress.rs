@@ -32,10 +32,15 @@ impl Progress {
             }
             Event::StatementFinished { message } => self.say(&message),
             Event::Notice { message } => self.say(&format!("notice: {message}")),
-            Event::RunStarted { views, .. } if views.len() > 1 => {
+            Event::RefreshStarted { views } if views.len() > 1 => {
+                bars.run.take().inspect(|bar| self.remove(bar));
                 bars.run = Some(self.bar("  {bar:30} {pos}/{len} views, {elapsed}", views.len()))
             }
-            Event::RunStarted { .. } => {}
+            Event::RunStarted { .. } | Event::RefreshStarted { .. } => {}
+            Event::ClockMoved { now } => {
+                let time = chrono::DateTime::from_timestamp(now / 1000, 0).unwrap_or_default();
+                bars.statement.iter().for_each(|bar| bar.set_message(time.to_string()));
+            }
             Event::ViewStarted { view } => {
                 let bar = self.bar("  {spinner} {prefix} {wide_msg}", 0).with_prefix(view.clone());
                 bars.views.insert(view, bar);

@@ -21,12 +21,12 @@ mod source;
 mod typed;
 mod types;
 mod values;
+mod variable;
 
 pub use error::{Error, Result, nearest};
 pub use functions::reference as function_reference;
-pub use parser::{
-    Script, parse_expression, parse_name, parse_query, parse_schema, parse_statement, quote_identifier, quote_string,
-};
+pub use mlv_api::{quote_identifier, quote_string};
+pub use parser::{Bindings, Script, parse_expression, parse_name, parse_query, parse_schema, parse_statement};
 pub use resolver::{
     Assignment, Catalog, ChangeTarget, Context, OutputColumn, Plan, Resolver, RowTest, Source, ViewSource,
 };
@@ -34,3 +34,4 @@ pub use settings::Settings;
 pub use source::{BatchStream, Pacer, SourceExec, memory_table};
 pub use types::{StructField, Type};
 pub use values::{Json, TextReader, render_cells};
+pub use variable::Variable;

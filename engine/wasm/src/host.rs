@@ -30,6 +30,8 @@ extern "C" {
     #[wasm_bindgen(method)]
     pub fn remove(this: &JsHost, path: &str) -> Promise;
     #[wasm_bindgen(method)]
+    pub fn apply(this: &JsHost, changes: Array) -> Promise;
+    #[wasm_bindgen(method)]
     pub fn list(this: &JsHost, prefix: &str) -> Promise;
     #[wasm_bindgen(method, js_name = listFolder)]
     pub fn list_folder(this: &JsHost, prefix: &str) -> Promise;
@@ -76,8 +78,10 @@ pub fn settled<T>(
     promise: Promise,
     convert: impl FnOnce(JsValue) -> T,
 ) -> impl Future<Output = std::io::Result<T>> + Send {
-    let describe =
-        |error: JsValue| std::io::Error::other(String::from(error.unchecked_into::<js_sys::Object>().to_string()));
+    let describe = |error: JsValue| match error.dyn_into::<js_sys::Error>() {
+        Ok(error) => std::io::Error::other(String::from(error.message())),
+        Err(other) => std::io::Error::other(format!("{other:?}")),
+    };
     SendWrapper::new(async move { JsFuture::from(promise).await.map(convert).map_err(describe) })
 }
 

@@ -21,19 +21,29 @@ pub struct Engine(Arc<mlv_engine::Engine>);
 #[wasm_bindgen]
 impl Engine {
     /// With `published_url`, the lake there shows through the host's store, which takes the changes.
-    pub async fn open(host: JsHost, name: String, published_url: Option<String>) -> Result<Engine, String> {
+    pub async fn open(
+        host: JsHost,
+        name: String,
+        published_url: Option<String>,
+        is_simulated: bool,
+    ) -> Result<Engine, String> {
         let host = Arc::new(SendWrapper::new(host));
         let reporter = host.clone();
         std::panic::set_hook(Box::new(move |panic| reporter.crashed(&panic.to_string())));
-        let mut store: Arc<dyn object_store::ObjectStore> = Arc::new(HostStore(host.clone()));
-        let host = Arc::new(Browser::new(host));
+        let store = Arc::new(HostStore(host.clone()));
+        let mut world = World::new(store.clone(), name, Arc::new(Browser::new(host)), MEMORY_BYTES);
+        world.is_simulated = is_simulated;
         if let Some(url) = published_url {
-            let (published, _) = mlv_engine::open_remote(host.clone(), &url).await.map_err(|error| json(&error))?;
-            let overlay = mlv_engine::Overlay::open(published, Some(store)).await;
-            store = Arc::new(overlay.map_err(|error| json(&Diagnostic::new("STORAGE_ERROR", error.to_string())))?);
+            let failed = |error: object_store::Error| json(&Diagnostic::new("STORAGE_ERROR", error.to_string()));
+            let (published, _) =
+                mlv_engine::open_remote(world.host.clone(), &url).await.map_err(|error| json(&error))?;
+            world.store = Arc::new(mlv_engine::Overlay::open(published, Some(store)).await.map_err(failed)?);
+            if is_simulated {
+                world.start_clock().await.map_err(failed)?;
+            }
+        } else {
+            world.batches = Some(store);
         }
-        let world =
-            World { store, address: None, name, host, threads: 1, memory_bytes: MEMORY_BYTES, can_spill: false };
         mlv_engine::Engine::open(world).await.map(|engine| Self(Arc::new(engine))).map_err(|error| json(&error))
     }
 

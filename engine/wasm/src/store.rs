@@ -6,6 +6,7 @@ use bytes::Bytes;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryFutureExt, TryStreamExt};
 use js_sys::{Array, Uint8Array};
+use mlv_engine::{BatchStore, FileChange};
 use object_store::path::Path;
 use object_store::{
     CopyMode, CopyOptions, Error, GetOptions, GetResult, GetResultPayload, ListResult, MultipartUpload, ObjectMeta,
@@ -49,6 +50,18 @@ impl HostStore {
         let copy = |bytes: JsValue| bytes.dyn_into::<Uint8Array>().ok().map(|bytes| bytes.to_vec());
         let reading = settled(self.0.read(path.as_ref(), range.start as f64, range.end as f64), copy);
         reading.await.map_err(failed)?.map(Bytes::from).ok_or_else(|| missing(path))
+    }
+}
+
+#[async_trait]
+impl BatchStore for HostStore {
+    async fn apply(&self, changes: Vec<FileChange>) -> Result<()> {
+        let tuple = |FileChange { path, contents }| match contents {
+            Some((bytes, time)) => Array::of3(&path.into(), &Uint8Array::from(&bytes[..]), &(time as f64).into()),
+            None => Array::of1(&path.into()),
+        };
+        let applying = settled(self.0.apply(changes.into_iter().map(tuple).collect()), drop);
+        applying.await.map_err(failed)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The chosen lineage node: how its last run went, and what can be done with it.
 
-use super::{preview_sql, sql_button};
+use super::{dropped_rows_button, preview_sql, sql_button};
 use crate::format;
 use crate::state::State;
 use leptos::prelude::*;
@@ -18,10 +18,9 @@ pub fn Details() -> impl IntoView {
 fn details(node: LineageNode) -> impl IntoView {
     let (state, name) = (State::get(), node.name.clone());
     let view_actions = (node.kind == ObjectKind::MaterializedLakeView).then(|| {
-        let dropped = format!("SELECT * FROM dropped_rows('{}')", name.replace('\\', "\\\\").replace('\'', "\\'"));
         let edited = name.clone();
         view! {
-            {(node.rows_dropped > 0).then(|| sql_button("Dropped rows", dropped))}
+            {(node.rows_dropped > 0).then(|| dropped_rows_button(&name))}
             {sql_button("Validate", format!("VALIDATE MATERIALIZED LAKE VIEW {name}"))}
             {sql_button("Refresh", format!("REFRESH MATERIALIZED LAKE VIEW {name} WITH UPSTREAM"))}
             <button disabled=move || state.is_busy() on:click=move |_| state.edit_definition(edited.clone())>"Edit"</button>

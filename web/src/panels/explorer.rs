@@ -8,6 +8,7 @@ use mlv_api::{FileEntry, ObjectKind, SchemaEntry, TableEntry};
 use std::collections::HashSet;
 
 const LISTED_FILES: usize = 500;
+const FILES_IN_AN_OPEN_FOLDER: usize = 12;
 
 #[component]
 pub fn Explorer() -> impl IntoView {
@@ -19,21 +20,35 @@ pub fn Explorer() -> impl IntoView {
         });
         schemas.into_iter().map(|entry| schema(entry, expanded)).collect_view()
     };
-    let files =
-        move || state.catalog.with(|catalog| catalog.files.iter().take(LISTED_FILES).cloned().map(file).collect_view());
+    let entries = Memo::new(move |_| state.catalog.with(|catalog| with_crowded_folders_closed(&catalog.files)));
+    let files = move || entries.get().into_iter().take(LISTED_FILES).map(file).collect_view();
     let unlisted = move || {
-        let count = state.catalog.with(|catalog| catalog.files.len().saturating_sub(LISTED_FILES));
+        let count = entries.with(Vec::len).saturating_sub(LISTED_FILES);
         (count > 0).then(|| view! { <li class="hint">{format!("and {count} more")}</li> })
     };
+    let place = if crate::server::is_present() { "They go to the server." } else { "They stay in this browser." };
     view! {
         <nav class="explorer" aria-label="Lake">
             <h2>"Tables"</h2>
             {schemas}
             <h2>"Files"</h2>
             <ul>{files} {unlisted}</ul>
-            <p class="hint">"Drop files or folders anywhere. They stay in this browser."</p>
+            <p class="hint">"Drop files or folders anywhere. " {place}</p>
         </nav>
     }
+}
+
+/// Each path comes with its size, or with its number of files.
+fn with_crowded_folders_closed(files: &[FileEntry]) -> Vec<(String, String)> {
+    let folder =
+        |file: &FileEntry| file.path.rsplit_once('/').map_or(String::new(), |(folder, _)| format!("{folder}/"));
+    let entries = |files: &[FileEntry]| match files.len() {
+        count if count > FILES_IN_AN_OPEN_FOLDER && folder(&files[0]) != "Files/" => {
+            vec![(folder(&files[0]), format::counted(count as u64, "file"))]
+        }
+        _ => files.iter().map(|file| (file.path.clone(), format::size(file.size))).collect(),
+    };
+    files.chunk_by(|a, b| folder(a) == folder(b)).flat_map(entries).collect()
 }
 
 fn schema(schema: SchemaEntry, expanded: RwSignal<HashSet<String>>) -> impl IntoView {
@@ -57,8 +72,7 @@ fn table(table: TableEntry, expanded: RwSignal<HashSet<String>>) -> impl IntoVie
         _ => ("", ""),
     };
     let column = move |column: mlv_api::Column| {
-        let is_plain = column.name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        let written = if is_plain { column.name.clone() } else { format!("`{}`", column.name.replace('`', "``")) };
+        let written = mlv_api::quote_identifier(&column.name).into_owned();
         let insert = move |_| {
             state.with_editor(|editor| {
                 editor.insert(&written);
@@ -87,8 +101,8 @@ fn table(table: TableEntry, expanded: RwSignal<HashSet<String>>) -> impl IntoVie
     }
 }
 
-fn file(file: FileEntry) -> impl IntoView {
-    let (state, path) = (State::get(), file.path.clone());
+fn file((own_path, size): (String, String)) -> impl IntoView {
+    let (state, path) = (State::get(), own_path.clone());
     let offer = move |_| {
         let path = path.clone();
         if !state.is_busy() {
@@ -97,6 +111,6 @@ fn file(file: FileEntry) -> impl IntoView {
             });
         }
     };
-    let shown = file.path.split_once('/').map_or("", |(_, rest)| rest).to_owned();
-    view! { <li><button class="row" title=file.path on:click=offer><span>{shown}</span><small>{format::size(file.size)}</small></button></li> }
+    let shown = own_path.split_once('/').map_or("", |(_, rest)| rest).to_owned();
+    view! { <li><button class="row" title=own_path on:click=offer><span>{shown}</span><small>{size}</small></button></li> }
 }

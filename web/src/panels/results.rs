@@ -3,7 +3,7 @@
 use super::grid::Grid;
 use super::sql_button;
 use crate::format;
-use crate::state::{Offer, Report, State};
+use crate::state::{Offer, Page, Report, State};
 use leptos::prelude::*;
 use mlv_api::{Diagnostic, ResultSet};
 
@@ -11,13 +11,16 @@ use mlv_api::{Diagnostic, ResultSet};
 pub fn Results() -> impl IntoView {
     let state = State::get();
     move || {
-        let Report { sql, statements, notices, error, offers } = state.report.get();
+        let Report { sql, statements, messages, notices, error, offers } = state.report.get();
         let is_blank = statements.is_empty() && notices.is_empty() && error.is_none() && offers.is_empty();
-        let done = |statement: &mlv_api::StatementOutcome| {
+        let done = |(at, statement): (usize, &mlv_api::StatementOutcome)| {
             let (message, time) = (statement.message.clone()?, format::duration(statement.duration_ms));
-            Some(view! { <li>{message} <small>{time}</small></li> })
+            let inner = messages.get(at).into_iter().flatten().filter(|inner| **inner != message).cloned();
+            Some(
+                view! { {inner.map(|inner| view! { <li>{inner}</li> }).collect_view()} <li>{message.clone()} <small>{time}</small></li> },
+            )
         };
-        let messages = statements.iter().filter_map(done).collect_view();
+        let messages = statements.iter().enumerate().filter_map(done).collect_view();
         let results =
             statements.into_iter().filter_map(|statement| Some((statement.result?, statement.duration_ms))).collect();
         view! {
@@ -33,22 +36,27 @@ pub fn Results() -> impl IntoView {
     }
 }
 
-fn failure(error: Diagnostic) -> impl IntoView {
+pub(super) fn failure(error: Diagnostic) -> impl IntoView {
     let place = error.location.map(|location| format!("line {}, column {}", location.line, location.column));
+    let token_form = (error.class == "Unauthorized").then(crate::server::token_form);
     let form = (error.class == "MLV_SECRET_MISSING").then(|| secret_form(&error.message));
     view! {
         <div class="error" role="alert">
             <p><code>{error.class}</code> <small>{place}</small></p>
             <p>{error.message}</p>
             {error.help.map(|help| view! { <p class="help">{help}</p> })}
-            {form}
+            {form} {token_form}
         </div>
     }
 }
 
-fn add_to_script(sql: &str) -> impl IntoView + use<> {
+pub(super) fn add_to_script(sql: &str) -> impl IntoView + use<> {
     let (state, sql) = (State::get(), format!("{};", sql.trim_end_matches(';')));
-    view! { <button on:click=move |_| state.with_editor(|editor| editor.append(&sql))>"Add to script"</button> }
+    let add = move |_| {
+        state.page.set(Page::Workspace);
+        state.with_editor(|editor| editor.append(&sql));
+    };
+    view! { <button on:click=add>"Add to script"</button> }
 }
 
 fn ran(sql: String) -> impl IntoView {

@@ -1,56 +1,82 @@
-//! Run history, newest first.
+//! One run: its error, its script's steps, and its views on a timeline.
 
+use super::results::failure;
+use super::{dropped_rows_button, sql_button};
 use crate::format;
-use crate::state::State;
 use leptos::prelude::*;
-use mlv_api::{Run, ViewRun};
-
-#[component]
-pub fn Runs() -> impl IntoView {
-    let state = State::get();
-    view! {
-        <div class="runs">
-            <Show when=move || state.runs.with(Vec::is_empty)><p class="empty">"Creating or refreshing a view makes a run."</p></Show>
-            <For each=move || state.runs.get() key=|run| (run.id.clone(), run.status.to_string()) children=run />
-            <p class="hint">"In SQL: " <code>"SELECT * FROM sys.runs"</code> " and " <code>"sys.view_runs"</code></p>
-        </div>
-    }
-}
+use mlv_api::{Run, Status, Step, ViewRun};
 
 fn badge((status, class): (&'static str, &'static str)) -> impl IntoView {
     view! { <span class=format!("badge {class}")>{status}</span> }
 }
 
-fn run(run: Run) -> impl IntoView {
-    let facts = [
-        format::counted(run.views.len() as u64, "view"),
-        format::duration(run.duration_ms),
-        format::moment(run.started_at),
-    ];
-    let numbers = ["Added", "Removed", "Dropped", "Time"].map(|name| view! { <th class="number">{name}</th> });
+pub fn run(run: Run) -> impl IntoView {
+    let counts = [(run.steps.len(), "step"), (run.views.len(), "view")];
+    let counts =
+        counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| format::counted(count as u64, noun));
+    let is_running = run.status == Status::InProgress;
+    let times =
+        (!is_running).then(|| format::duration(run.duration_ms)).into_iter().chain([format::moment(run.started_at)]);
+    let facts = counts.chain(times).collect::<Vec<_>>().join(" · ");
+    let (is_open, status, trigger) = (RwSignal::new(false), format::status(run.status), run.trigger.clone());
     view! {
-        <details>
-            <summary>{badge(format::status(run.status))} <code>{run.trigger}</code> <small>{facts.join(" · ")}</small></summary>
-            <table>
-                <thead><tr><th>"View"</th><th>"Status"</th><th>"Policy"</th>{numbers}<th>"Why"</th></tr></thead>
-                <tbody>{run.views.into_iter().map(view_run).collect_view()}</tbody>
-            </table>
+        <details on:toggle=move |_| is_open.set(true)>
+            <summary>{badge(status)} <code>{trigger}</code> <small>{facts}</small></summary>
+            {move || is_open.get().then(|| contents(&run))}
         </details>
     }
 }
 
-fn view_run(run: ViewRun) -> impl IntoView {
-    let numbers = [run.rows_added, run.rows_removed, run.rows_dropped]
-        .map(format::number)
-        .into_iter()
-        .chain([format::duration(run.duration_ms)]);
+fn contents(run: &Run) -> impl IntoView + use<> {
+    let numbers = ["Added", "Removed", "Dropped", "Time"].map(|name| view! { <th class="number">{name}</th> });
+    let can_cancel = run.status == Status::InProgress && run.simulated_ms == 0;
+    view! {
+        <div class="run">
+            {run.error.clone().map(failure)}
+            {(!run.steps.is_empty()).then(|| view! {
+                <table class="steps">
+                    <thead><tr><th>"Step"</th><th>"Input"</th><th>"Output"</th><th class="number">"Time"</th></tr></thead>
+                    <tbody>{run.steps.iter().cloned().map(step).collect_view()}</tbody>
+                </table>
+            })}
+            {(!run.views.is_empty()).then(|| view! {
+                <table>
+                    <thead><tr><th>"View"</th><th>"Status"</th><th>"Timeline"</th><th>"Policy"</th>{numbers}<th>"Why"</th></tr></thead>
+                    <tbody>{run.views.iter().cloned().map(|view| view_run(run, view)).collect_view()}</tbody>
+                </table>
+            })}
+            <p class="hint">"Run " {run.id.clone()} " " {can_cancel.then(|| sql_button("Cancel run", format!("CANCEL RUN {}", mlv_api::quote_string(&run.id))))}</p>
+        </div>
+    }
+}
+
+fn step(step: Step) -> impl IntoView {
     view! {
         <tr>
-            <td>{run.view}</td>
-            <td>{badge(format::status(run.status))}</td>
-            <td>{run.policy.map(|policy| policy.to_string())}</td>
+            <td><pre style:margin-left=format!("{}em", step.depth * 2)>{step.text}</pre></td>
+            <td class="text">{step.input}</td>
+            <td class="text" class:failed=step.status == Status::Failed>{step.output}</td>
+            <td class="number">{format::duration(step.duration_ms)}</td>
+        </tr>
+    }
+}
+
+fn view_run(run: &Run, view: ViewRun) -> impl IntoView + use<> {
+    let numbers = [view.rows_added, view.rows_removed, view.rows_dropped].map(format::number);
+    let numbers = numbers.into_iter().chain([format::duration(view.duration_ms)]);
+    let share = |ms: i64| format!("{}%", (ms as f64 * 100.0 / run.duration_ms.max(1) as f64).clamp(0.0, 100.0));
+    let (left, width) = (share(view.started_at - run.started_at), share(view.duration_ms as i64));
+    view! {
+        <tr>
+            <td>{view.view.clone()}</td>
+            <td>{badge(format::status(view.status))}</td>
+            <td><div class="timeline"><i class=format::status(view.status).1 style:left=left style:width=width></i></div></td>
+            <td>{view.policy.map(|policy| policy.to_string())}</td>
             {numbers.map(|text| view! { <td class="number">{text}</td> }).collect_view()}
-            <td class="why">{run.reason} {run.error.map(|error| view! { <p class="failed">{error.message}</p> })}</td>
+            <td class="why">
+                {view.reason} " " {(view.rows_dropped > 0).then(|| dropped_rows_button(&view.view))}
+                {view.error.map(|error| view! { <p class="failed">{error.message}</p> })}
+            </td>
         </tr>
     }
 }

@@ -25,7 +25,7 @@ export default function init(): Promise<{ memory: WebAssembly.Memory }>;
 
 export class Engine {
   /** Rejects with a diagnostic's JSON. A published lake lies under the host's store, which takes the changes. */
-  static open(host: Host, name: string, publishedUrl: string | undefined): Promise<Engine>;
+  static open(host: Host, name: string, publishedUrl: string | undefined, isSimulated: boolean): Promise<Engine>;
   /** Calls may overlap. Only a trap rejects. Resolves with a response's JSON, or an export's or download's file. */
   handle(
     requestJson: string,

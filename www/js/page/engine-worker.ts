@@ -2,6 +2,7 @@ import { expose, proxy, wrap, type Remote } from "comlink";
 import { diagnostic, engineLoadFailed, MlvError } from "../errors.js";
 import type { Diagnostic, EngineRequest } from "../messages.js";
 import type { PageApi, WorkerApi, WorkerSetup } from "../protocol.js";
+import type { EventJsonListener } from "./backend.js";
 import type { Store } from "../stores/store.js";
 
 /** How long running calls get to end after a cancel, before their worker is ended for them. */
@@ -16,13 +17,13 @@ export interface LakeSpec {
   storage: "memory" | "browser";
   name: string;
   url: string | undefined;
+  isSimulated: boolean;
   memoryStore: Store;
   /** Values by name, oldest first. Each new worker is given them. */
   secrets: ReadonlyMap<string, string>;
 }
 
 export type Invocation<T> = (api: Remote<WorkerApi>, callId: number) => Promise<T>;
-export type EventJsonListener = (eventJson: string) => void;
 
 interface RunningCall {
   result: Promise<unknown>;
@@ -44,9 +45,11 @@ export class EngineWorker {
 
   /** `onInterrupted` hears when the worker is lost in the middle of a call. */
   constructor(lake: LakeSpec, predecessor: EngineWorker | undefined, onInterrupted: () => void) {
-    const { storage, name, url } = lake;
+    const { storage, name, url, isSimulated } = lake;
     this.#setup =
-      storage === "memory" ? { storage, name, url } : { storage, name, lifeLock: `mlv:${crypto.randomUUID()}` };
+      storage === "memory"
+        ? { storage, name, isSimulated, url }
+        : { storage, name, isSimulated, lifeLock: `mlv:${crypto.randomUUID()}` };
     this.#onInterrupted = onInterrupted;
     this.#leasesFreed = predecessor ? predecessor.#leasesFreed : Promise.resolve();
 

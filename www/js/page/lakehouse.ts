@@ -1,10 +1,10 @@
-import { transfer } from "comlink";
 import { diagnostic, diagnosticOf, MlvError, storageUnavailable } from "../errors.js";
 import type { EngineEvent, EngineRequest, EngineResponse, FileFormat, Imported } from "../messages.js";
 import type { SqlDocument } from "../sql-document.js";
 import { deleteStoredLake } from "../stores/indexed-db.js";
 import type { Bytes } from "../stores/store.js";
-import type { EventJsonListener } from "./engine-worker.js";
+import type { Backend, EventJsonListener } from "./backend.js";
+import { ServerLink } from "./server-link.js";
 import { Supervisor } from "./supervisor.js";
 
 export interface OpenOptions {
@@ -14,6 +14,16 @@ export interface OpenOptions {
   name?: string;
   /** A published lake to start from, with "memory" storage only. It is read as needed, and changes stay in memory. */
   url?: string | URL;
+  /** The clock of a lake that is new or published. A stored one keeps the kind that it has. The default is "real". */
+  clock?: "real" | "simulated";
+}
+
+export interface ConnectOptions {
+  /** Where `mlv serve` listens. A page can reach only the server that it came from. */
+  url: string | URL;
+  token?: string;
+  /** Hears the runs of every client and schedule. */
+  onEvent?: (event: EngineEvent) => void;
 }
 
 export interface ExportOptions {
@@ -35,13 +45,12 @@ export interface RequestOptions {
   onEvent?: (event: EngineEvent) => void;
 }
 
-/** A lake, and the engine that runs SQL on it in a Web Worker. */
+/** A lake, and the engine that runs SQL on it in a Web Worker or on a server. */
 export class Lakehouse {
-  readonly #supervisor: Supervisor;
+  readonly #backend: Backend;
 
-  private constructor({ storage, name = "lake", url }: OpenOptions) {
-    // The worker would take a relative address to be relative to itself.
-    this.#supervisor = new Supervisor(storage, name, url ? new URL(url, location.href).href : undefined);
+  private constructor(backend: Backend) {
+    this.#backend = backend;
   }
 
   /** Loads the engine and opens the lake, which is made if it is new. */
@@ -52,8 +61,22 @@ export class Lakehouse {
     if (options.storage === "browser" && !isSecureContext) {
       throw new MlvError(storageUnavailable("it is served neither over HTTPS nor from localhost"));
     }
-    const lake = new Lakehouse(options);
-    await lake.#supervisor.call(() => Promise.resolve());
+    const { storage, name = "lake", clock = "real" } = options;
+    if (!["real", "simulated"].includes(clock)) throw new TypeError('clock must be "real" or "simulated".');
+    // The worker would take a relative address to be relative to itself.
+    const url = options.url ? new URL(options.url, location.href).href : undefined;
+    const supervisor = new Supervisor({ storage, name, url, isSimulated: clock === "simulated" });
+    await supervisor.call(() => Promise.resolve());
+    return new Lakehouse(supervisor);
+  }
+
+  /** Opens a session on the lake that `mlv serve` has. */
+  static async connect({ url, token, onEvent }: ConnectOptions): Promise<Lakehouse> {
+    const link = new ServerLink(url, token);
+    const lake = new Lakehouse(link);
+    await lake.sql("");
+    const listener = parsingEvents(onEvent);
+    if (listener) link.listen(listener);
     return lake;
   }
 
@@ -68,8 +91,8 @@ export class Lakehouse {
     const requestJson = JSON.stringify({ type: "sql", text, params, cells: "json" } satisfies EngineRequest);
     const cancel = () => void this.cancel();
     signal?.addEventListener("abort", cancel);
-    const { document, error } = await this.#supervisor
-      .call((api, callId) => api.sql(callId, requestJson), parsingEvents(onEvent))
+    const { document, error } = await this.#backend
+      .sql(requestJson, parsingEvents(onEvent))
       .finally(() => signal?.removeEventListener("abort", cancel));
     if (error) throw new MlvError(error, document.resultSets);
     return document;
@@ -98,14 +121,14 @@ export class Lakehouse {
     name ??= zip instanceof File ? zip.name : "imported.zip";
     const bytes = zip instanceof Blob ? await bytesOf(zip) : copyOf(zip);
     const { tables, isLake } = (await this.#ask({ type: "import", name }, bytes)) as Imported;
-    if (isLake) await this.#supervisor.restart("a lake was imported");
+    if (isLake) await this.#backend.restart?.("a lake was imported");
     return { tables, isLake };
   }
 
   /** Gives the secret that a shortcut's `CREDENTIAL` names: an address with its key. It is kept in memory only. */
   async setSecret(name: string, value: string): Promise<void> {
     await this.#ask({ type: "setSecret", name, value });
-    this.#supervisor.rememberSecret(name, value);
+    this.#backend.rememberSecret?.(name, value);
   }
 
   /** Sends any request. A failure is part of the response. */
@@ -116,7 +139,7 @@ export class Lakehouse {
   /** `request`, in JSON text. Never rejects. */
   async requestJson(requestJson: string, bytes?: Uint8Array, onEvent?: (eventJson: string) => void): Promise<string> {
     try {
-      const answer = await this.#send(requestJson, bytes && copyOf(bytes), onEvent);
+      const answer = await this.#backend.request(requestJson, bytes && copyOf(bytes), onEvent);
       if (typeof answer === "string") return answer;
       const help = "Call exportZip or download.";
       throw new MlvError(diagnostic("MLV_BAD_REQUEST", "A file cannot be part of a response.", help));
@@ -127,31 +150,26 @@ export class Lakehouse {
 
   /** Stops what is running, by restarting the engine if it takes over two seconds. Resolves once it has stopped. */
   cancel(): Promise<void> {
-    return this.#supervisor.cancel();
+    return this.#backend.cancel();
   }
 
-  /** The size of the engine's WebAssembly memory. It never shrinks, so this is also its peak. */
+  /** The size of the engine's WebAssembly memory. It never shrinks, so this is also its peak. 0 on a server. */
   memoryBytes(): Promise<number> {
-    return this.#supervisor.call((api) => api.memoryBytes());
+    return this.#backend.memoryBytes?.() ?? Promise.resolve(0);
   }
 
   /** Ends the engine at once, and frees a lake in memory. Resolves once the engine has let go of a stored lake. */
   close(): Promise<void> {
-    return this.#supervisor.close();
+    return this.#backend.close();
   }
 
   /** Rejects if the engine answers with an error. */
   async #ask(request: EngineRequest, ownedBytes?: Bytes): Promise<EngineResponse | Bytes> {
-    const answer = await this.#send(JSON.stringify(request), ownedBytes);
+    const answer = await this.#backend.request(JSON.stringify(request), ownedBytes);
     if (typeof answer !== "string") return answer;
     const response = JSON.parse(answer) as EngineResponse;
     if (response.type === "error") throw new MlvError(response.error);
     return response;
-  }
-
-  #send(requestJson: string, ownedBytes: Bytes | undefined, onEvent?: EventJsonListener): Promise<string | Bytes> {
-    const bytes = ownedBytes && transfer(ownedBytes, [ownedBytes.buffer]);
-    return this.#supervisor.call<string | Bytes>((api, callId) => api.request(callId, requestJson, bytes), onEvent);
   }
 }
 

@@ -1,7 +1,11 @@
+import { transfer } from "comlink";
 import { diagnostic, MlvError } from "../errors.js";
 import { MemoryStore } from "../stores/memory.js";
+import type { SqlAnswer } from "../protocol.js";
+import type { Bytes } from "../stores/store.js";
+import type { Backend, EventJsonListener } from "./backend.js";
 import { engineRestarted, EngineWorker } from "./engine-worker.js";
-import type { EventJsonListener, Invocation, LakeSpec } from "./engine-worker.js";
+import type { Invocation, LakeSpec } from "./engine-worker.js";
 
 const CLOSED = diagnostic("LAKE_CLOSED", "The lake is closed.");
 
@@ -9,15 +13,28 @@ const CLOSED = diagnostic("LAKE_CLOSED", "The lake is closed.");
  * Keeps a worker for a lake. One that is lost during a call is replaced at once. One that fails to
  * start, or dies idle, is replaced by the next call, so that a broken engine cannot restart forever.
  */
-export class Supervisor {
+export class Supervisor implements Backend {
   readonly #memoryStore = new MemoryStore();
   readonly #secrets = new Map<string, string>();
   readonly #lake: LakeSpec;
   #worker: EngineWorker | undefined;
   #isClosed = false;
 
-  constructor(storage: LakeSpec["storage"], name: string, url: string | undefined) {
-    this.#lake = { storage, name, url, memoryStore: this.#memoryStore, secrets: this.#secrets };
+  constructor(lake: Omit<LakeSpec, "memoryStore" | "secrets">) {
+    this.#lake = { ...lake, memoryStore: this.#memoryStore, secrets: this.#secrets };
+  }
+
+  request(requestJson: string, ownedBytes?: Bytes, onEvent?: EventJsonListener): Promise<string | Bytes> {
+    const bytes = ownedBytes && transfer(ownedBytes, [ownedBytes.buffer]);
+    return this.call<string | Bytes>((api, callId) => api.request(callId, requestJson, bytes), onEvent);
+  }
+
+  sql(requestJson: string, onEvent?: EventJsonListener): Promise<SqlAnswer> {
+    return this.call((api, callId) => api.sql(callId, requestJson), onEvent);
+  }
+
+  memoryBytes(): Promise<number> {
+    return this.call((api) => api.memoryBytes());
   }
 
   async call<T>(invoke: Invocation<T>, onEvent?: EventJsonListener): Promise<T> {

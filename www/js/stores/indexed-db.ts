@@ -1,5 +1,5 @@
 import { deleteDB, openDB, type DBSchema, type IDBPDatabase } from "idb";
-import { parentPrefix, type Bytes, type FileInfo, type FolderListing, type Store } from "./store.js";
+import { parentPrefix, type Bytes, type FileChange, type FileInfo, type FolderListing, type Store } from "./store.js";
 
 /**
  * Larger files are Blobs, whose ranges can be read alone, and several times faster than from chunked records.
@@ -48,37 +48,16 @@ export class IndexedDbStore implements Store {
     return range instanceof Blob ? new Uint8Array(await range.arrayBuffer()) : range;
   }
 
-  async write(path: string, bytes: Bytes, onlyIfAbsent: boolean): Promise<boolean> {
-    const record = { info: { path, size: bytes.length, modified: Date.now() }, parent: parentPrefix(path) };
-    // Storing a view would store the whole buffer behind it.
-    const contents = bytes.length > INLINE_LIMIT ? new Blob([bytes]) : bytes.slice();
-    const change = this.#beginChange();
-    const files = change.objectStore("files");
-    try {
-      await Promise.all([
-        onlyIfAbsent ? files.add(record) : files.put(record),
-        change.objectStore("contents").put(contents, path),
-        change.done,
-      ]);
-      return true;
-    } catch (error) {
-      if (!(error instanceof DOMException)) throw error;
-      if (error.name === "ConstraintError") return false;
-      if (error.name !== "QuotaExceededError") throw error;
-      // In a private window Chromium goes on counting the refused bytes until a change commits, as a deletion may.
-      await this.remove("");
-      const advice = "Drop tables or delete files that you no longer need, or free some disk space.";
-      throw new Error(`This site's browser storage is full, so ${path} was not written. ${advice}`, { cause: error });
-    }
+  write(path: string, bytes: Bytes, onlyIfAbsent: boolean): Promise<boolean> {
+    return this.#commit([[path, bytes, Date.now()]], onlyIfAbsent);
   }
 
   async remove(path: string): Promise<void> {
-    const change = this.#beginChange();
-    await Promise.all([
-      change.objectStore("files").delete(path),
-      change.objectStore("contents").delete(path),
-      change.done,
-    ]);
+    await this.#commit([[path]], false);
+  }
+
+  async apply(changes: FileChange[]): Promise<void> {
+    await this.#commit(changes, false);
   }
 
   async list(prefix: string): Promise<FileInfo[]> {
@@ -98,8 +77,30 @@ export class IndexedDbStore implements Store {
     return { folders, files };
   }
 
-  #beginChange() {
-    return this.#database.transaction(["files", "contents"], "readwrite", { durability: "strict" });
+  /** False when `onlyIfAbsent` and a file exists. */
+  async #commit(changes: FileChange[], onlyIfAbsent: boolean): Promise<boolean> {
+    const transaction = this.#database.transaction(["files", "contents"], "readwrite", { durability: "strict" });
+    const [files, contents] = [transaction.objectStore("files"), transaction.objectStore("contents")];
+    const requests = changes.flatMap(([path, bytes, modified = 0]): Promise<unknown>[] => {
+      if (!bytes) return [files.delete(path), contents.delete(path)];
+      const record = { info: { path, size: bytes.length, modified }, parent: parentPrefix(path) };
+      // Storing a view would store the whole buffer behind it.
+      const stored = bytes.length > INLINE_LIMIT ? new Blob([bytes]) : bytes.slice();
+      return [onlyIfAbsent ? files.add(record) : files.put(record), contents.put(stored, path)];
+    });
+    try {
+      await Promise.all([...requests, transaction.done]);
+      return true;
+    } catch (error) {
+      if (!(error instanceof DOMException)) throw error;
+      if (error.name === "ConstraintError") return false;
+      const [path] = changes.find(([, bytes]) => bytes) ?? [];
+      if (error.name !== "QuotaExceededError" || path === undefined) throw error;
+      // In a private window Chromium goes on counting the refused bytes until a change commits, as a deletion may.
+      await this.remove("");
+      const advice = "Drop tables or delete files that you no longer need, or free some disk space.";
+      throw new Error(`This site's browser storage is full, so ${path} was not written. ${advice}`, { cause: error });
+    }
   }
 }
 

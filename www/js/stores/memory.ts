@@ -1,6 +1,6 @@
 import { transfer, type Remote } from "comlink";
 import { nextTurn } from "../next-turn.js";
-import { parentPrefix, type Bytes, type FileInfo, type FolderListing, type Store } from "./store.js";
+import { parentPrefix, type Bytes, type FileChange, type FileInfo, type FolderListing, type Store } from "./store.js";
 
 /** A few milliseconds of copying, after which the page gets its turn. */
 const COPY_STEP = 4 << 20;
@@ -31,14 +31,24 @@ export class MemoryStore implements Store {
 
   write(path: string, bytes: Bytes, onlyIfAbsent: boolean): Promise<boolean> {
     if (onlyIfAbsent && this.#file(path)) return Promise.resolve(false);
-    const info = { path, size: bytes.length, modified: Date.now() };
-    this.#makeFolder(parentPrefix(path)).files.set(path, { info, bytes });
+    void this.apply([[path, bytes, Date.now()]]);
     return Promise.resolve(true);
   }
 
   remove(path: string): Promise<void> {
-    this.#foldersByPrefix.get(parentPrefix(path))?.files.delete(path);
-    this.#removeIfEmpty(parentPrefix(path));
+    return this.apply([[path]]);
+  }
+
+  apply(changes: FileChange[]): Promise<void> {
+    for (const [path, bytes, modified = 0] of changes) {
+      const parent = parentPrefix(path);
+      if (bytes) {
+        this.#makeFolder(parent).files.set(path, { info: { path, size: bytes.length, modified }, bytes });
+      } else {
+        this.#foldersByPrefix.get(parent)?.files.delete(path);
+        this.#removeIfEmpty(parent);
+      }
+    }
     return Promise.resolve();
   }
 
@@ -97,6 +107,7 @@ export function storeOnPage(remote: Remote<Store>): Store {
     read: (path, start, end) => remote.read(path, start, end),
     write: (path, bytes, onlyIfAbsent) => remote.write(path, transfer(bytes, [bytes.buffer]), onlyIfAbsent),
     remove: (path) => remote.remove(path),
+    apply: (changes) => remote.apply(changes),
     list: (prefix) => remote.list(prefix),
     listFolder: (prefix) => remote.listFolder(prefix),
   };

@@ -13,6 +13,9 @@ export interface FolderListing {
   files: FileInfo[];
 }
 
+/** A file to store, with its time, or a path alone to delete. */
+export type FileChange = [path: string, bytes: Bytes, modified: number] | [path: string];
+
 /** A lake's files. A prefix is empty or ends in "/". Listings come in no particular order. */
 export interface Store {
   head(path: string): Promise<FileInfo | undefined>;
@@ -21,6 +24,8 @@ export interface Store {
   /** Atomic, and durable once resolved. Takes over `bytes`. False when `onlyIfAbsent` and the file exists. */
   write(path: string, bytes: Bytes, onlyIfAbsent: boolean): Promise<boolean>;
   remove(path: string): Promise<void>;
+  /** Makes all the changes or none. Takes over their bytes. */
+  apply(changes: FileChange[]): Promise<void>;
   /** Every file under the prefix. */
   list(prefix: string): Promise<FileInfo[]>;
   /** One level, at a cost that does not grow with what lies deeper. */

@@ -1,18 +1,20 @@
 //! What a lake holds: Delta tables under `Tables/`, and its own records under `_mlv/`.
 
+mod clock;
 mod moves;
 mod names;
 mod overview;
 mod pins;
 mod records;
 
+pub(crate) use clock::{CLOCK, SimulatedClock};
 pub(crate) use names::{DEFAULT_SCHEMA, TableName, check_new_name, schema_name};
 pub(crate) use overview::overview;
 pub(crate) use pins::{Object, Pins};
 pub(crate) use records::{PlainView, SchemaRecord, Shortcut, StoredQuery, record_path};
 
 use crate::error::{Error, Result, bail};
-use crate::{Address, Host, Lease, World, execution};
+use crate::{Address, BatchStore, Host, Lease, World, execution};
 use datafusion::execution::runtime_env::RuntimeEnv;
 use futures::{StreamExt, TryStreamExt};
 use mlv_delta::{Snapshot, Table};
@@ -30,8 +32,8 @@ const FORMAT: u32 = 1;
 const LEASE_PATIENCE_MS: u64 = 60_000;
 pub(crate) const PARALLEL_READS: usize = 32;
 
-/// By root and key.
-type Stores = HashMap<(String, Option<String>), Arc<dyn ObjectStore>>;
+/// By root, key, and the reason for being read-only.
+type Stores = HashMap<(String, Option<String>, Option<&'static str>), Arc<dyn ObjectStore>>;
 
 pub(crate) struct Lake {
     pub name: String,
@@ -43,6 +45,10 @@ pub(crate) struct Lake {
     pub host: Arc<dyn Host>,
     pub threads: usize,
     pub runtime: Arc<RuntimeEnv>,
+    pub batches: Option<Arc<dyn BatchStore>>,
+    pub allowed_sources: Option<Vec<String>>,
+    /// `None` in a lake on real time.
+    clock: Option<Mutex<SimulatedClock>>,
     exists: AtomicBool,
     last_unique_micros: Mutex<i64>,
     /// The last version seen of each table, so that only newer commits are read.
@@ -80,7 +86,7 @@ fn identity_path() -> Path {
 impl Lake {
     pub async fn open(world: World) -> Result<Self> {
         let runtime = execution::runtime(&world)?;
-        let World { store, address, name, host, threads, .. } = world;
+        let World { store, address, name, host, threads, is_simulated, batches, allowed_sources, .. } = world;
         let mut lake = Self {
             name,
             store,
@@ -90,15 +96,55 @@ impl Lake {
             host,
             threads: threads.max(1),
             runtime,
+            batches,
+            allowed_sources,
+            clock: None,
             exists: false.into(),
             last_unique_micros: Mutex::default(),
             snapshots: Mutex::default(),
         };
-        if let Some(identity) = lake.read_record::<Identity>(&identity_path()).await? {
+        let paths = (identity_path(), CLOCK.into());
+        let (identity, clock) = futures::try_join!(lake.read_record::<Identity>(&paths.0), lake.read_record(&paths.1))?;
+        let new_clock = (is_simulated && identity.is_none()).then(|| SimulatedClock::starting_at(lake.stopwatch_ms()));
+        lake.clock = clock.or(new_clock).map(Mutex::new);
+        if let Some(identity) = identity {
             identity.check()?;
             (lake.name, lake.exists) = (identity.name, true.into());
         }
         Ok(lake)
+    }
+
+    /// The same lake seen through another store, with a clock and a memory of tables of its own.
+    pub fn sibling(&self, store: Arc<dyn ObjectStore>) -> Self {
+        Self {
+            name: self.name.clone(),
+            store,
+            address: self.address.clone(),
+            other_stores: Mutex::default(),
+            secrets: self.secrets.lock().clone().into(),
+            host: self.host.clone(),
+            threads: self.threads,
+            runtime: self.runtime.clone(),
+            batches: None,
+            allowed_sources: self.allowed_sources.clone(),
+            clock: self.clock.as_ref().map(|clock| clock.lock().clone().into()),
+            exists: self.exists().into(),
+            last_unique_micros: self.unique_micros().into(),
+            snapshots: Mutex::default(),
+        }
+    }
+
+    /// Looks again, in case another engine has made it.
+    pub async fn has_been_made(&self) -> Result<bool> {
+        if !self.exists() && self.read_record::<Identity>(&identity_path()).await?.is_some() {
+            self.exists.store(true, Ordering::Relaxed);
+        }
+        Ok(self.exists())
+    }
+
+    /// As far as this engine has seen.
+    pub fn exists(&self) -> bool {
+        self.exists.load(Ordering::Relaxed)
     }
 
     /// The path and the contents of the record that names the lake.
@@ -112,7 +158,10 @@ impl Lake {
 
     /// Comes before every write.
     pub async fn ensure_exists(&self) -> Result<()> {
-        if !self.exists.load(Ordering::Relaxed) {
+        if !self.exists() {
+            if let Some(clock) = self.clock.as_ref().map(|clock| clock.lock().clone()) {
+                self.create_record(&CLOCK.into(), &clock).await?;
+            }
             let (path, identity) = (identity_path(), Identity { name: self.name.clone(), format: FORMAT });
             // Some S3-like servers ignore the condition, and would let one commit overwrite another.
             if self.create_record(&path, &identity).await? && self.create_record(&path, &identity).await? {
@@ -125,21 +174,6 @@ impl Lake {
             self.exists.store(true, Ordering::Relaxed);
         }
         Ok(())
-    }
-
-    pub fn now_ms(&self) -> i64 {
-        self.host.now_micros().div_euclid(1000)
-    }
-
-    /// The time, moved on if need be so that it is later than the last time that this gave.
-    pub fn unique_micros(&self) -> i64 {
-        let mut last = self.last_unique_micros.lock();
-        *last = self.host.now_micros().max(*last + 1);
-        *last
-    }
-
-    pub fn elapsed_ms(&self, since_ms: i64) -> u64 {
-        u64::try_from(self.now_ms() - since_ms).unwrap_or(0)
     }
 
     pub fn table(&self, root: Path) -> Table {
@@ -175,7 +209,7 @@ impl Lake {
     /// Held for the moment in which a name's table is committed to, made, dropped or renamed.
     pub async fn lease_name(&self, name: &TableName) -> Result<Lease> {
         self.ensure_exists().await?;
-        let started = self.now_ms();
+        let started = self.stopwatch_ms();
         loop {
             if let Some(lease) = self.try_lease(&format!("name {name}")).await? {
                 return Ok(lease);
@@ -198,14 +232,18 @@ impl Lake {
         self.delete(self.list(folder).await?.into_iter().map(|file| file.location).collect()).await
     }
 
-    /// A file that is already gone is no error.
     pub async fn delete(&self, paths: Vec<Path>) -> Result<()> {
-        let mut deleted = self.store.delete_stream(futures::stream::iter(paths.into_iter().map(Ok)).boxed());
-        while let Some(outcome) = deleted.next().await {
-            found(outcome)?;
-        }
-        Ok(())
+        delete_from(&self.store, paths).await
     }
+}
+
+/// A file that is already gone is no error.
+pub(crate) async fn delete_from(store: &Arc<dyn ObjectStore>, paths: Vec<Path>) -> Result<()> {
+    let mut deleted = store.delete_stream(futures::stream::iter(paths.into_iter().map(Ok)).boxed());
+    while let Some(outcome) = deleted.next().await {
+        found(outcome)?;
+    }
+    Ok(())
 }
 
 pub(crate) fn found<T>(outcome: object_store::Result<T>) -> Result<Option<T>> {

@@ -17,7 +17,8 @@ pub(crate) async fn overview(job: &Job) -> Result<Catalog> {
     }
     let files = job.lake.list(&load::FILES.into()).await?;
     let files = files.into_iter().map(|file| FileEntry { path: file.location.into(), size: file.size }).collect();
-    Ok(Catalog { lake: job.lake.name.clone(), current_schema: job.context.schema.clone(), schemas, files })
+    let (lake, current_schema) = (job.lake.name.clone(), job.context.schema.clone());
+    Ok(Catalog { lake, current_schema, simulated_time: job.lake.simulated_ms(), schemas, files })
 }
 
 async fn entry(job: &Job, name: TableName, object: Result<Object>) -> TableEntry {

@@ -67,6 +67,7 @@ impl StoredQuery {
             schema: self.schema.clone(),
             settings: Settings::from_pairs(&self.settings)?,
             sees_temporary_views: false,
+            variables: Default::default(),
         })
     }
 }

@@ -69,7 +69,7 @@ pub(super) async fn run(job: Job, change: &Change) -> Result<Outcome> {
         "UPDATE"
     };
     let mut transaction = target.transaction(&job, operation);
-    transaction.metrics.insert("executionTimeMs", job.lake.elapsed_ms(job.started_ms()));
+    transaction.metrics.insert("executionTimeMs", job.elapsed_ms());
     describe(change, &mut transaction);
     let listing = Listing::of(&[()]).column("num_affected_rows", |()| updated + deleted + inserted);
     let (message, listing) = if change.source.is_some() {

@@ -17,7 +17,7 @@ mod show;
 mod tables;
 
 pub(crate) use insert::assignments;
-pub(crate) use reports::report;
+pub(crate) use reports::{health_of_named, report};
 pub(crate) use retry::retrying;
 pub(crate) use shortcuts::check_storable_path;
 pub(crate) use show::user_properties;
@@ -27,7 +27,7 @@ use crate::catalog::{Object, TableName, check_new_name};
 use crate::error::{Error, Result};
 use crate::job::Job;
 use crate::rows::{Rows, text_column};
-use crate::{load, transfer, views};
+use crate::{load, maintenance, runs, schedules, script, transfer, views};
 use arrow::array::RecordBatch;
 use futures::FutureExt;
 use futures::future::BoxFuture;
@@ -96,7 +96,46 @@ pub(crate) fn execute(job: &Job, statement: Statement) -> BoxFuture<'_, Result<O
         Statement::CopyInto(copy) => load::copy_into(job, copy).boxed(),
         Statement::Refresh(refresh) => views::refresh(job, refresh).boxed(),
         Statement::Validate(name) => views::validate(job, name).boxed(),
+        Statement::Health(name) => reports::health(job, name).boxed(),
+        Statement::Optimize(request) => {
+            async move { retrying(job, |job| maintenance::optimize(job, &request)).await }.boxed()
+        }
+        Statement::Vacuum(request) => {
+            async move { retrying(job, |job| maintenance::vacuum(job, &request)).await }.boxed()
+        }
+        Statement::Script(program) => script::run(job, program).boxed(),
+        Statement::Declare(declare) => script::declare(job, declare).boxed(),
+        Statement::Assign(assign) => script::assign(job, assign).boxed(),
+        Statement::Schedule(command) => schedules::execute(job, command).boxed(),
+        Statement::CancelRun(id) => runs::cancel(job, id).boxed(),
+        Statement::AdvanceClock(time) => schedules::advance_clock(job, time).boxed(),
+        Statement::Land(land) => schedules::land(job, land).boxed(),
     }
+}
+
+/// Whether it has to wait for its turn in a simulated lake.
+pub(crate) fn may_write(statement: &Statement) -> bool {
+    use Statement::*;
+    use mlv_spark::ast::ScheduleCommand as Command;
+    !matches!(
+        statement,
+        Query(_)
+            | Explain(_)
+            | DescribeQuery(_)
+            | Describe { .. }
+            | DescribeFunction(_)
+            | Show(_)
+            | Use(_)
+            | Set { .. }
+            | Reset(_)
+            | Report(..)
+            | Validate(_)
+            | Health(_)
+            | Declare(_)
+            | Assign(_)
+            | CancelRun(_)
+            | Schedule(Command::Explain(_) | Command::Show | Command::ShowCreate(_) | Command::RunDue)
+    )
 }
 
 /// What a `CREATE` finds under its name.

@@ -68,8 +68,10 @@ fn check_not_recursive(job: &Job, name: &str, mut pending: Vec<Reference>) -> Re
 async fn define(job: &Job, create: &CreateView) -> Result<PlainView> {
     let (query, span) = (&create.query, create.query.query.span);
     job.check_storable(query, create.temporary)?;
-    let sources = Sources::fetch(job, &query.tables, &job.context).await;
-    let given = sources.resolver(job, &job.context).plan(&query.query)?.columns();
+    // A variable would be gone, or another, when the view is read.
+    let context = mlv_spark::Context { variables: Arc::default(), ..job.context.clone() };
+    let sources = Sources::fetch(job, &query.tables, &context).await;
+    let given = sources.resolver(job, &context).plan(&query.query)?.columns();
     let columns = create.columns.iter().map(|column| column.value.clone()).collect_vec();
     if !columns.is_empty() && columns.len() != given.len() {
         bail!(span => "CREATE_VIEW_COLUMN_ARITY_MISMATCH", "The view names {} columns, and its query gives {}.", columns.len(), given.len());

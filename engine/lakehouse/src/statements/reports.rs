@@ -1,12 +1,14 @@
-//! `DESCRIBE HISTORY` and `DESCRIBE DETAIL`, with Delta's columns.
+//! `DESCRIBE HISTORY` and `DESCRIBE DETAIL`, with Delta's columns, and Fabric's health procedure.
 
-use super::user_properties;
+use super::{Outcome, user_properties};
 use crate::catalog::TableName;
-use crate::error::Result;
-use crate::rows::from_json;
+use crate::error::{Result, bail};
+use crate::job::Job;
+use crate::maintenance;
+use crate::rows::{Listing, from_json};
 use arrow::array::RecordBatch;
 use mlv_delta::{Commit, Snapshot};
-use mlv_spark::ast::Report;
+use mlv_spark::ast::{Name, Report};
 use serde_json::{Map, Value, json};
 
 const HISTORY: &str = "version BIGINT, timestamp TIMESTAMP, userId STRING, userName STRING, operation STRING,
@@ -27,6 +29,18 @@ pub(crate) async fn report(name: &TableName, snapshot: &Snapshot, report: Report
         ),
         Report::Detail => from_json(DETAIL, &[detail_row(name, snapshot, snapshot.committed_at().await?)]),
     }
+}
+
+pub(crate) async fn health_of_named(job: &Job, written: &Name) -> Result<mlv_api::TableHealth> {
+    let (name, object) = job.object(written).await?;
+    match job.pins.rows_of(&object).await? {
+        Some(snapshot) => maintenance::health_of(&name, &snapshot).await,
+        None => bail!(written.span => "EXPECT_TABLE_NOT_VIEW", "{name} is a view, so it has no files."),
+    }
+}
+
+pub(super) async fn health(job: &Job, name: Name) -> Result<Outcome> {
+    Ok(maintenance::health_columns(Listing::of(&[health_of_named(job, &name).await?])).finish()?.into())
 }
 
 fn micros(millis: Option<i64>) -> Option<i64> {

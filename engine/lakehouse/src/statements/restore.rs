@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 pub(super) async fn run(job: Job, name: &Name, as_of: &AsOf) -> Result<Outcome> {
     let mut target = job.writable(name).await?;
+    let _lease = job.wait_for_lease(&crate::maintenance::files_lease_name(&target.metadata)).await?;
     let now = target.snapshot()?;
     let then = Past { job: &job, context: &job.context, latest: &now }.snapshot(as_of, Rounding::BackOrLatest).await?;
     then.check_writable()?;

@@ -23,8 +23,5 @@ pub(super) fn reset(job: &Job, key: Option<String>) -> Outcome {
 
 /// Notebooks set storage keys this way, and results end up in logs.
 fn shown(key: &str, value: &str) -> (String, String) {
-    let is_secret = ["secret", "password", "token", "credential", ".key", ".sas"]
-        .iter()
-        .any(|word| key.to_lowercase().contains(word));
-    (key.to_owned(), if is_secret { "*********(redacted)" } else { value }.to_owned())
+    (key.to_owned(), if mlv_api::is_secret_name(key) { "*********(redacted)" } else { value }.to_owned())
 }

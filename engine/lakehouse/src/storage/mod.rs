@@ -1,11 +1,15 @@
 //! Places inside and outside the lake, and the stores that hold them.
 
 mod address;
+mod confinement;
+mod draft;
 mod http;
 mod overlay;
+mod read_only;
 
 pub use address::Address;
 pub(crate) use address::tidy;
+pub(crate) use draft::Draft;
 pub(crate) use http::{INDEX, IndexEntry};
 pub use overlay::Overlay;
 
@@ -18,6 +22,7 @@ use mlv_delta::Table;
 use object_store::ObjectStore;
 use object_store::path::Path;
 use object_store::prefix::PrefixStore;
+use read_only::ReadOnly;
 use std::sync::Arc;
 
 /// The lake's folders that SQL can name.
@@ -88,11 +93,17 @@ fn open_store(host: &Arc<dyn Host>, address: &Address) -> Result<Arc<dyn ObjectS
 
 impl Lake {
     pub fn locate(&self, text: &str, key: Option<Key>) -> Result<Place> {
+        let simulated = "A simulated lake changes nothing outside itself.";
+        self.locate_guarded(text, key, self.simulated_ms().map(|_| simulated))
+    }
+
+    /// `read_only` is the reason why a place outside the lake cannot be written, if it cannot.
+    pub fn locate_guarded(&self, text: &str, key: Option<Key>, read_only: Option<&'static str>) -> Result<Place> {
         let in_lake = |path| Place { store: self.store.clone(), path, root: None };
         if let Some(path) = lake_path(text) {
             return path.map(in_lake);
         }
-        let mut address = self.address_of(text)?;
+        let mut address = self.permitted(text, self.address_of(text))?;
         if let Some(path) = self.address.as_ref().and_then(|own| address.within(own)) {
             return Ok(in_lake(path));
         }
@@ -105,9 +116,14 @@ impl Lake {
             Some(Key::Given(key)) => address.key = Some(key),
             None => {}
         }
+        let read_only = self.check_key(&address)?.or(read_only);
+        let open = || {
+            let store = open_store(&self.host, &address)?;
+            Ok::<_, Error>(read_only.into_iter().fold(store, |store, reason| Arc::new(ReadOnly { store, reason })))
+        };
         let mut stores = self.other_stores.lock();
-        let identity = (address.root.clone(), address.key.clone());
-        let store = stores.get(&identity).cloned().map_or_else(|| open_store(&self.host, &address), Ok)?;
+        let identity = (address.root.clone(), address.key.clone(), read_only);
+        let store = stores.get(&identity).cloned().map_or_else(open, Ok)?;
         stores.insert(identity, store.clone());
         Ok(Place { store, path: address.path, root: Some(address.root) })
     }

@@ -1,7 +1,7 @@
 //! A lake, or Delta tables, in a zip.
 
 use super::publish;
-use crate::catalog::{DEFAULT_SCHEMA, Lake, TableName, check_new_name, in_parallel};
+use crate::catalog::{CLOCK, DEFAULT_SCHEMA, Lake, TableName, check_new_name, in_parallel};
 use crate::error::{Error, Result, bail};
 use crate::job::Job;
 use crate::storage::{INDEX, Overlay, Place};
@@ -182,8 +182,16 @@ async fn import_lake(job: &Job, files: Files) -> Result<Response> {
         .filter(|(path, _)| path.as_ref() == IDENTITY)
         .try_for_each(|(_, bytes)| Lake::check_identity(bytes))?;
     let held = job.lake.list(&Path::default()).await?;
-    if held.iter().any(|file| is_content(&file.location) && file.location.as_ref() != IDENTITY) {
+    if held.iter().any(|file| is_content(&file.location) && ![IDENTITY, CLOCK].contains(&file.location.as_ref())) {
         bail!("MLV_LAKE_NOT_EMPTY", "The zip holds a whole lake, which can only go into an empty one.");
+    }
+    let paused = |(path, bytes): (Path, Bytes)| crate::schedules::as_imported(&path, bytes).map(|bytes| (path, bytes));
+    let files: Files = files.into_iter().map(paused).try_collect()?;
+    // It is real or simulated as it was before.
+    job.lake.delete(vec![CLOCK.into()]).await?;
+    if !files.iter().any(|(path, _)| path.as_ref() == IDENTITY) {
+        let (path, identity) = job.lake.identity()?;
+        job.lake.store.put(&path, identity.into()).await?;
     }
     store_all(&job.lake.store, &Path::default(), files).await?;
     let tables = job.pins.all(None).await?.into_iter().map(|(name, _)| name.to_string()).collect();

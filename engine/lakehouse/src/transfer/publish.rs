@@ -22,7 +22,11 @@ const UNFINISHED: &str = "_mlv/publishing";
 const PARALLEL_COPIES: usize = 4;
 
 pub(crate) async fn publish(job: &Job, request: Publish) -> Result<Outcome> {
-    let place = job.lake.locate(&request.destination, None)?;
+    let place = match job.run {
+        // The user's own publication is no doing of simulated time.
+        None => job.lake.locate_guarded(&request.destination, None, None)?,
+        Some(_) => job.lake.locate(&request.destination, None)?,
+    };
     let is_in_files = place.path.prefix_matches(&FILES.into()) && place.path.parts_count() > 1;
     if place.root.is_none() && !is_in_files {
         bail!("MLV_INVALID_PATH", "A lake cannot be published into itself, except to a folder under {FILES}/.");

@@ -37,11 +37,12 @@ impl Recipe {
         mut intake: Option<Intake>,
     ) -> Result<Self> {
         let context = definition.query.context()?;
-        let mut sources = Sources::fetch(job, &query.tables, &context).await;
+        let sources = Sources::fetch(job, &query.tables, &context).await;
+        let mut versions = sources.versions().await?;
         if let Some(Intake { folder, appends_to, is_fixed, name, version, .. }) = &mut intake {
             let types = appends_to.as_ref().and_then(|view| view.base.as_deref()).filter(|_| query.text == "SELECT *");
             folder.open(job, types, *is_fixed).await?;
-            sources.versions.insert(name.to_string(), version.clone());
+            versions.insert(name.to_string(), version.clone());
         }
         let mut resolver = sources.resolver(job, &context);
         let mut plan = match &mut intake {
@@ -61,16 +62,7 @@ impl Recipe {
             }
         }
         let is_volatile = plan.is_volatile || sources.has_unversioned;
-        Ok(Self {
-            definition,
-            plan,
-            columns,
-            context,
-            sources: sources.versions,
-            is_volatile,
-            intake,
-            stored_text: None,
-        })
+        Ok(Self { definition, plan, columns, context, sources: versions, is_volatile, intake, stored_text: None })
     }
 
     pub async fn stored(job: &Job, view: &LakeView, intake: Option<Intake>) -> Result<Self> {
@@ -98,9 +90,9 @@ impl Recipe {
     }
 
     /// Why the view's rows may no longer be what this gives, if they may.
-    pub fn reason_to_refresh(&self, view: &LakeView) -> Option<String> {
-        if view.state.version != view.snapshot.version || view.state.refreshed_at == 0 {
-            return Some("Another tool wrote to the view".into());
+    pub async fn reason_to_refresh(&self, view: &LakeView) -> Result<Option<String>> {
+        if !view.is_intact().await? {
+            return Ok(Some("Another tool wrote to the view".into()));
         }
         let change = |(name, now): (&String, &Version)| match view.state.sources.get(name) {
             Some(then) if then == now => None,
@@ -110,7 +102,7 @@ impl Recipe {
         let changes: Vec<String> = self.sources.iter().filter_map(change).collect();
         let volatile =
             self.is_volatile.then(|| "It reads the clock, random numbers or what is not a Delta table".into());
-        (!changes.is_empty()).then(|| changes.join("; ")).or(volatile)
+        Ok((!changes.is_empty()).then(|| changes.join("; ")).or(volatile))
     }
 
     pub fn checker(&self) -> Checker {

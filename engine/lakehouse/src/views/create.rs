@@ -3,16 +3,18 @@
 use super::build::Recipe;
 use super::check_acyclic;
 use super::definition::{Constraint, Definition};
-use super::history::Recorder;
 use super::ingest::Intake;
+use super::report::{Visit, simulated_duration_ms};
 use crate::catalog::StoredQuery;
 use crate::error::{Result, bail};
 use crate::job::Job;
+use crate::runs::{Opening, Recorder, recorded};
 use crate::statements::{Claim, Outcome, counted, fields_of};
 use crate::write::Target;
 use itertools::Itertools;
-use mlv_api::ObjectKind;
+use mlv_api::{Event, ObjectKind};
 use mlv_spark::ast::CreateLakeView;
+use std::sync::Arc;
 
 pub(crate) async fn create(job: &Job, create: CreateLakeView) -> Result<Outcome> {
     let (name, replaced) = match job.claim(&create.name, ObjectKind::MaterializedLakeView, create.if_exists).await? {
@@ -40,25 +42,29 @@ pub(crate) async fn create(job: &Job, create: CreateLakeView) -> Result<Outcome>
         None => ("CREATE MATERIALIZED LAKE VIEW", "Created"),
     };
 
-    let mut recorder = Recorder::start(job, format!("{operation} {name}"), std::slice::from_ref(&name)).await?;
-    let mut report = Recorder::begin_view(job, &name, format!("The view was {}", verb.to_lowercase()));
-    let filled = recipe.fill(job, target, operation, &mut report).await;
-    recorder.add(job, Recorder::end_view(job, report.clone(), filled.as_ref().err()));
-    recorder.finish(job).await;
-    filled.map_err(|error| {
+    simulated_duration_ms(&target.metadata).map_err(|error| error.at(create.name.span))?;
+    job.lake.ensure_exists().await?;
+    let opening = Opening { trigger: format!("{operation} {name}"), ..Opening::default() };
+    let fill = |job: Job, run: Arc<Recorder>| async move {
+        job.emit(Event::RefreshStarted { views: vec![name.to_string()] });
+        let mut visit =
+            Visit::begin(&job, &run, &name, run.simulated_ms(), format!("The view was {}", verb.to_lowercase()));
+        let filled = recipe.fill(&job, target, operation, &mut visit.report).await;
+        visit.end(&job, &run, filled.as_ref().err());
+        run.add_views(std::slice::from_ref(&visit.report), 0);
+        filled?;
+        let (rows, dropped) = (counted(visit.report.rows_added, "row"), visit.report.rows_dropped);
+        let dropped = if dropped > 0 { format!(" ({dropped} dropped)") } else { String::new() };
+        Ok(Outcome::done(format!("{verb} materialized lake view {name} with {rows}{dropped}")))
+    };
+    recorded(job, opening, fill).await.map_err(|error| {
         let is_named = |constraint: &&mlv_spark::ast::Constraint| {
             error.0.message.contains(&format!("constraint `{}`", constraint.name.value))
         };
         let span =
             create.constraints.iter().find(is_named).map_or(create.name.span, |constraint| constraint.check.span);
         error.at(span)
-    })?;
-    let dropped =
-        Some(report.rows_dropped).filter(|rows| *rows > 0).map(|rows| format!(" ({rows} dropped)")).unwrap_or_default();
-    Ok(Outcome::done(format!(
-        "{verb} materialized lake view {name} with {}{dropped}",
-        counted(report.rows_added, "row")
-    )))
+    })
 }
 
 fn definition(job: &Job, create: &CreateLakeView) -> Result<Definition> {

@@ -37,7 +37,7 @@ pub(crate) struct Constraint {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct State {
-    /// The view's own version. A later one is another tool's write.
+    /// The view's own version. A later one that changes rows is another tool's write.
     pub version: u64,
     pub sources: BTreeMap<String, Version>,
     /// Milliseconds since 1970.
@@ -92,6 +92,11 @@ impl LakeView {
         let object = job.pins.require(name).await?;
         let view = if let Object::Table(snapshot) = &object { Self::of(name, snapshot)? } else { None };
         view.ok_or_else(|| wrong_kind(name, object.kind(), ObjectKind::MaterializedLakeView))
+    }
+
+    /// Whether its rows are those that its last refresh wrote.
+    pub async fn is_intact(&self) -> Result<bool> {
+        Ok(self.state.refreshed_at != 0 && self.state.version == self.snapshot.rows_version().await?)
     }
 
     /// SQL that makes this view again.

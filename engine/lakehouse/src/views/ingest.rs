@@ -78,13 +78,13 @@ impl Intake {
     }
 
     /// Narrows it to what a refresh of the view must read, and says whether there is anything.
-    pub fn has_news_for(&mut self, view: &LakeView) -> bool {
-        if view.state.version != view.snapshot.version {
-            return true;
+    pub async fn has_news_for(&mut self, view: &LakeView) -> Result<bool> {
+        if !view.is_intact().await? {
+            return Ok(true);
         } else if !self.keeps_records {
-            return view.state.sources.get(&self.name.to_string()) != Some(&self.version);
+            return Ok(view.state.sources.get(&self.name.to_string()) != Some(&self.version));
         }
         self.appends_to = Some(Target::existing(view.name.clone(), view.snapshot.clone()));
-        self.folder.leave_out_loaded(&view.snapshot)
+        Ok(self.folder.leave_out_loaded(&view.snapshot))
     }
 }

@@ -2,10 +2,11 @@
 
 use super::build::Recipe;
 use super::ingest::Intake;
-use super::{Graph, LakeView, history};
+use super::{Graph, LakeView};
 use crate::catalog::TableName;
 use crate::error::Result;
 use crate::job::Job;
+use crate::runs::history;
 use mlv_api::{Lineage, LineageNode, ObjectKind};
 use std::collections::{BTreeMap, HashSet};
 
@@ -65,7 +66,7 @@ pub(crate) async fn lineage(job: &Job) -> Result<Lineage> {
 /// A folder's listing is enough to tell, so its files are not opened.
 async fn is_stale(job: &Job, view: &LakeView) -> Result<bool> {
     match Intake::list(job, &view.definition, &view.snapshot.metadata.configuration).await? {
-        Some(mut intake) => Ok(intake.has_news_for(view)),
-        None => Ok(Recipe::stored(job, view, None).await?.reason_to_refresh(view).is_some()),
+        Some(mut intake) => intake.has_news_for(view).await,
+        None => Ok(Recipe::stored(job, view, None).await?.reason_to_refresh(view).await?.is_some()),
     }
 }

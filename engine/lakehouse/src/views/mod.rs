@@ -6,9 +6,9 @@ mod create;
 mod definition;
 pub(crate) mod dropped;
 mod graph;
-pub(crate) mod history;
 mod ingest;
 mod lineage;
+mod report;
 mod run;
 mod validate;
 
@@ -16,5 +16,6 @@ pub(crate) use create::create;
 pub(crate) use definition::{LakeView, is_lake_view, option_clauses, query_of};
 pub(crate) use graph::{Graph, check_acyclic, check_acyclic_without, readers_of};
 pub(crate) use lineage::lineage;
+pub(crate) use report::{SIMULATED_DURATION, lease_name};
 pub(crate) use run::{refresh, with_run_columns};
 pub(crate) use validate::validate;

@@ -1,21 +1,23 @@
 //! A refresh: one pass over some views, upstream first, with independent branches side by side.
 
 use super::build::Recipe;
-use super::history::Recorder;
 use super::ingest::Intake;
+use super::report::{Visit, lease_name};
 use super::{Graph, LakeView};
 use crate::catalog::TableName;
 use crate::error::{Error, Result, bail};
 use crate::job::Job;
 use crate::rows::Listing;
+use crate::runs::{Opening, Recorder, recorded};
 use crate::statements::{Outcome, counted, fields_of, set_columns};
 use crate::write::Target;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use itertools::Itertools;
-use mlv_api::{Diagnostic, Policy, Status, ViewRun};
+use mlv_api::{Event, Policy, Status, ViewRun};
 use mlv_spark::ast::{Refresh, RefreshScope};
 use std::collections::HashMap;
+use std::sync::Arc;
 
 const OPERATION: &str = "REFRESH MATERIALIZED LAKE VIEW";
 
@@ -27,18 +29,27 @@ pub(crate) async fn refresh(job: &Job, refresh: Refresh) -> Result<Outcome> {
         return Ok(Outcome { message, ..with_run_columns(Listing::<ViewRun>::of(&[]), |view| view).finish()?.into() });
     }
     let trigger = format!("{OPERATION}{scope}{}", if refresh.full { " FULL" } else { "" });
-    let mut recorder = Recorder::start(job, trigger, &order).await?;
-    visit(job, &graph, order, refresh.full, &mut recorder).await;
-    let run = recorder.finish(job).await;
+    job.lake.ensure_exists().await?;
+    let work = |job: Job, run: Arc<Recorder>| async move {
+        job.emit(Event::RefreshStarted { views: order.iter().map(TableName::to_string).collect() });
+        let mut visits = visit_all(&job, &run, &graph, order.clone(), refresh.full).await;
+        let simulated_ms = visits.values().map(|visit| visit.simulated.end).max().unwrap_or(0);
+        let views = order.iter().filter_map(|name| visits.remove(name)).map(|visit| visit.report).collect_vec();
+        run.add_views(&views, simulated_ms);
+        outcome(&views)
+    };
+    recorded(job, Opening { trigger, ..Opening::default() }, work).await
+}
 
-    let with_status = |status| run.views.iter().filter(move |view| view.status == status);
+fn outcome(views: &[ViewRun]) -> Result<Outcome> {
+    let with_status = |status| views.iter().filter(move |view| view.status == status);
     let failure = match with_status(Status::Failed).find_map(|view| Some((view, view.error.clone()?))) {
         Some((view, error)) => Some(Error::from(error).within(format_args!("{} failed", view.view))),
         None => with_status(Status::Canceled).next().map(|_| Error::new(Error::CANCELED, "The run was canceled.")),
     };
     let refreshed = with_status(Status::Completed).filter(|view| view.policy != Some(Policy::NoRefresh)).count();
-    let message = Some(format!("Refreshed {refreshed} of {}", counted(run.views.len() as u64, "view")));
-    Ok(Outcome { message, failure, ..with_run_columns(Listing::of(&run.views), |view| view).finish()?.into() })
+    let message = Some(format!("Refreshed {refreshed} of {}", counted(views.len() as u64, "view")));
+    Ok(Outcome { message, failure, ..with_run_columns(Listing::of(views), |view| view).finish()?.into() })
 }
 
 /// The views to visit, and how the statement's text goes on after [`OPERATION`].
@@ -65,54 +76,69 @@ async fn select(job: &Job, scope: &RefreshScope) -> Result<(Graph, String)> {
     }
 }
 
-async fn visit(job: &Job, graph: &Graph, mut waiting: Vec<TableName>, full: bool, recorder: &mut Recorder) {
-    let mut finished: HashMap<TableName, Status> = HashMap::new();
+async fn visit_all(
+    job: &Job,
+    run: &Arc<Recorder>,
+    graph: &Graph,
+    mut waiting: Vec<TableName>,
+    full: bool,
+) -> HashMap<TableName, Visit> {
+    let mut finished: HashMap<TableName, Visit> = HashMap::new();
     // Even on one thread, a second view computes while the first waits for storage.
     let width = job.lake.threads.max(2);
     let mut running = FuturesUnordered::new();
+    let pass_over = |name: TableName, after_ms, status, reason, failure: Option<Error>| {
+        let mut visit = Visit::unvisited(job, run, &name, after_ms, status, reason);
+        visit.end(job, run, failure.as_ref());
+        (name, visit)
+    };
     while !(waiting.is_empty() && running.is_empty()) {
         let ready = waiting.iter().position(|name| graph.parents(name).all(|parent| finished.contains_key(parent)));
-        let (name, report) = match ready.filter(|_| running.len() < width) {
+        let (name, visit) = match ready.filter(|_| running.len() < width) {
             Some(at) => {
                 let name = waiting.remove(at);
-                let blocker = graph.parents(&name).find(|parent| finished[*parent] != Status::Completed);
-                let (status, reason) = match blocker {
-                    _ if job.is_canceled() => (Status::Canceled, "The run was canceled".to_owned()),
-                    Some(parent) if finished[parent] == Status::Failed => (Status::Skipped, format!("{parent} failed")),
-                    Some(parent) => (Status::Skipped, format!("{parent} was skipped")),
+                let parents = || graph.parents(&name).map(|parent| (parent, &finished[parent]));
+                let after_ms = parents().map(|(_, visit)| visit.simulated.end).fold(run.simulated_ms(), u64::max);
+                let (status, reason) = match parents().find(|(_, visit)| visit.report.status != Status::Completed) {
+                    Some((parent, visit)) if visit.report.status == Status::Failed => {
+                        (Status::Skipped, format!("{parent} failed"))
+                    }
+                    _ if job.is_canceled() => (Status::Canceled, "The run was stopped".to_owned()),
+                    Some((parent, _)) => (Status::Skipped, format!("{parent} was skipped")),
                     None => {
-                        running.push(job.spawn(refresh_view(job.clone(), graph.views[&name].view.clone(), full)));
+                        let view = graph.views[&name].view.clone();
+                        running.push(job.spawn(refresh_view(job.clone(), run.clone(), view, after_ms, full)));
                         continue;
                     }
                 };
-                let report = Recorder::unvisited(job, &name, status, reason);
-                (name, report)
+                pass_over(name, after_ms, status, reason, None)
             }
             None => match running.next().await {
                 Some(done) => done,
                 None => {
-                    let name = waiting.remove(0);
-                    let report = Recorder::unvisited(job, &name, Status::Failed, "It is on or below a cycle".into());
-                    let error = Diagnostic::new("MLV_CYCLE", "It depends on a view that depends on itself.");
-                    (name, ViewRun { error: Some(error), ..report })
+                    let error = Error::new("MLV_CYCLE", "It depends on a view that depends on itself.");
+                    pass_over(waiting.remove(0), 0, Status::Failed, "It is on or below a cycle".into(), Some(error))
                 }
             },
         };
-        finished.insert(name, report.status);
-        recorder.add(job, report);
+        finished.insert(name, visit);
     }
+    finished
 }
 
-async fn refresh_view(job: Job, view: LakeView, full: bool) -> (TableName, ViewRun) {
-    let mut report = Recorder::begin_view(&job, &view.name, String::new());
-    let failure = bring_up_to_date(&job, &view, full, &mut report).await.err();
-    (view.name, Recorder::end_view(&job, report, failure.as_ref()))
+async fn refresh_view(job: Job, run: Arc<Recorder>, view: LakeView, after_ms: u64, full: bool) -> (TableName, Visit) {
+    let mut visit = Visit::begin(&job, &run, &view.name, after_ms, String::new());
+    let failure = bring_up_to_date(&job, &run, &view, full, &mut visit).await.err();
+    visit.end(&job, &run, failure.as_ref());
+    (view.name, visit)
 }
 
-async fn bring_up_to_date(job: &Job, pinned: &LakeView, full: bool, report: &mut ViewRun) -> Result<()> {
-    let (name, id) = (&pinned.name, &pinned.snapshot.metadata.id);
-    let Some(_lease) = job.lake.try_lease(&format!("refresh {id}")).await? else {
-        (report.status, report.reason) = (Status::Skipped, "Another run is refreshing it".into());
+async fn bring_up_to_date(job: &Job, run: &Recorder, pinned: &LakeView, full: bool, visit: &mut Visit) -> Result<()> {
+    let (name, id, lease) = (&pinned.name, &pinned.snapshot.metadata.id, lease_name(&pinned.snapshot.metadata));
+    let report = &mut visit.report;
+    let seems_free = !job.lake.is_simulated_busy(&lease, run.started_at.saturating_add_unsigned(visit.simulated.start));
+    let Some(_lease) = job.lake.try_lease(&lease).await?.filter(|_| seems_free) else {
+        (report.status, report.reason) = (Status::Skipped, "Another run is working on it".into());
         return Ok(());
     };
     // Another run may have finished with it since it was pinned.
@@ -122,7 +148,10 @@ async fn bring_up_to_date(job: &Job, pinned: &LakeView, full: bool, report: &mut
     };
     job.pins.advance(name, &view.snapshot);
     let mut intake = Intake::list(job, &view.definition, &view.snapshot.metadata.configuration).await?;
-    let is_current = intake.as_mut().is_some_and(|intake| !full && !intake.has_news_for(&view));
+    let is_current = match &mut intake {
+        Some(intake) if !full => !intake.has_news_for(&view).await?,
+        _ => false,
+    };
     intake.iter().flat_map(|intake| &intake.folder.skipped).for_each(|notice| job.notice(notice));
     if is_current {
         (report.policy, report.reason) = (Some(Policy::NoRefresh), "No new files".into());
@@ -133,13 +162,15 @@ async fn bring_up_to_date(job: &Job, pinned: &LakeView, full: bool, report: &mut
         && recipe.sources.iter().any(|(source, ours)| {
             view.state.sources.get(source).is_some_and(|theirs| theirs.id == ours.id && theirs.version > ours.version)
         });
-    let reason = if full { Some("FULL was asked for".into()) } else { recipe.reason_to_refresh(&view) };
+    let reason = if full { Some("FULL was asked for".into()) } else { recipe.reason_to_refresh(&view).await? };
     let Some(reason) = reason.filter(|_| !is_ahead) else {
         report.policy = Some(Policy::NoRefresh);
         report.reason = if is_ahead { "A later run has refreshed it" } else { "No source changed" }.into();
         return Ok(());
     };
     report.reason = reason;
+    visit.spend_simulated_time(job, run, &view.snapshot.metadata).await?;
+    let report = &mut visit.report;
     let mut target = Target::existing(name.clone(), view.snapshot.clone());
     if let Some(appended) = recipe.intake.as_ref().and_then(|intake| intake.appends_to.as_ref()) {
         target.metadata = appended.metadata.clone();

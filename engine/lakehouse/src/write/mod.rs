@@ -13,6 +13,7 @@ pub(crate) use written::{Written, with_change_types};
 use crate::catalog::TableName;
 use crate::error::{Error, Result, bail};
 use crate::job::Job;
+use crate::maintenance;
 use arrow::array::RecordBatch;
 use datafusion::execution::SendableRecordBatchStream;
 use futures::TryStreamExt;
@@ -130,7 +131,7 @@ impl Target {
     }
 
     /// Commits the files, or deletes them if the commit is certain not to have landed.
-    async fn commit_files(
+    pub async fn commit_files(
         &self,
         job: &Job,
         mut transaction: Transaction,
@@ -140,11 +141,15 @@ impl Target {
             transaction.adds.extend_from_slice(data.files());
             transaction.change_files = changes.iter().flat_map(DataWriter::files).cloned().collect();
         }
+        let adds_rows = transaction.changes_rows && !transaction.adds.is_empty();
         let committed = self.commit_under_lease(job, transaction).await;
         match (&committed, written) {
             (Ok(snapshot), _) => job.pins.advance(&self.name, snapshot),
             (Err(error), Some(written)) if !error.is("STORAGE_ERROR") => written.discard().await,
             (Err(_), _) => {}
+        }
+        if let (Ok(snapshot), true) = (&committed, adds_rows) {
+            maintenance::auto_compact(job, &self.name, snapshot).await;
         }
         committed
     }
@@ -152,6 +157,12 @@ impl Target {
     /// The lease keeps a commit from landing in a folder of the lake that is being dropped or renamed.
     async fn commit_under_lease(&self, job: &Job, transaction: Transaction) -> Result<Arc<Snapshot>> {
         job.pace().await?;
+        // Files this old that no commit names may have been taken by a vacuum.
+        for file in transaction.adds.iter().filter(|_| job.elapsed_ms() > maintenance::UNNAMED_GRACE_MS as u64 / 2) {
+            if !self.table.is_stored(file).await? {
+                bail!("DELTA_FILE_NOT_FOUND", "{} was deleted before this long write could commit it.", file.path);
+            }
+        }
         if self.name.is_path() {
             return Ok(transaction.commit(job.lake.now_ms()).await?);
         }

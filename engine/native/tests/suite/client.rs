@@ -16,6 +16,8 @@ pub trait Client {
     fn request(&mut self, request: Request, bytes: &[u8]) -> (Response, Vec<Event>);
     /// Starts on an empty lake.
     fn reset(&mut self);
+    /// Starts on an empty lake with a simulated clock.
+    fn reset_to_simulated(&mut self);
     /// Starts a new engine on the same lake.
     fn reopen(&mut self);
 
@@ -114,6 +116,10 @@ impl Client for Native {
         *self = Self::new();
     }
 
+    fn reset_to_simulated(&mut self) {
+        *self = Self::new().sibling(|world| world.is_simulated = true);
+    }
+
     fn reopen(&mut self) {
         *self = self.sibling(|_| {});
     }
@@ -154,6 +160,10 @@ impl Client for Chromium {
 
     fn reset(&mut self) {
         self.ask(json!({ "open": "browser" }));
+    }
+
+    fn reset_to_simulated(&mut self) {
+        self.ask(json!({ "open": "browser", "clock": "simulated" }));
     }
 
     fn reopen(&mut self) {

@@ -62,6 +62,7 @@ fn replay(client: &mut dyn Client, step: &str) -> String {
 fn obey(client: &mut dyn Client, directive: &str) -> Vec<String> {
     match directive.splitn(3, ' ').collect::<Vec<_>>()[..] {
         ["reopen"] => client.reopen(),
+        ["simulated"] => client.reset_to_simulated(),
         ["put", path, contents] => client.put(path, serde_json::from_str::<String>(contents).unwrap().as_bytes()),
         ["lineage"] => {
             let (Response::Lineage(lineage), _) = client.request(Request::Lineage, &[]) else { panic!("no lineage") };

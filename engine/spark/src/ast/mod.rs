@@ -3,11 +3,13 @@
 
 mod change;
 mod expression;
+mod operations;
 mod query;
 mod statement;
 
 pub use change::*;
 pub use expression::*;
+pub use operations::*;
 pub use query::*;
 pub use statement::*;
 

@@ -1,4 +1,5 @@
 use super::{Alteration, AsOf, Call, Change, Condition, Expr, ExprKind, Ident, Literal, Name, Query, SelectItem};
+use super::{Assign, Declare, Land, Optimize, Program, ScheduleCommand, Vacuum};
 use crate::Type;
 use mlv_api::Span;
 
@@ -61,7 +62,7 @@ impl Reference {
 }
 
 /// Those whose first argument is a table's name.
-const TABLE_FUNCTIONS: [&str; 2] = ["dropped_rows", "table_changes"];
+pub(crate) const TABLE_FUNCTIONS: [&str; 3] = ["dropped_rows", "table_changes", "table_health"];
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Statement {
@@ -115,6 +116,18 @@ pub enum Statement {
     CopyInto(CopyInto),
     Refresh(Refresh),
     Validate(Name),
+    Health(Name),
+    Optimize(Optimize),
+    Vacuum(Vacuum),
+    Script(Program),
+    Declare(Declare),
+    Assign(Assign),
+    Schedule(ScheduleCommand),
+    /// The run's id, or its first characters.
+    CancelRun(Ident),
+    /// The query gives the time to go to.
+    AdvanceClock(ParsedQuery),
+    Land(Land),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -22,14 +22,7 @@ impl Parser<'_> {
         if temporary && object != Object::View {
             bail!(self.since(start) => "PARSE_SYNTAX_ERROR", "Only a plain view can be temporary: CREATE TEMPORARY VIEW.");
         }
-        let if_exists = match (replace, self.eat("IF NOT EXISTS")) {
-            (true, true) => {
-                bail!(self.since(start) => "PARSE_SYNTAX_ERROR", "OR REPLACE and IF NOT EXISTS cannot be used together.")
-            }
-            (true, false) => IfExists::Replace,
-            (false, true) => IfExists::Skip,
-            (false, false) => IfExists::Fail,
-        };
+        let if_exists = self.if_exists(replace, start)?;
         let name = self.object_name()?;
         match object {
             Object::Table => self.create_table(name, if_exists).map(Statement::CreateTable),
@@ -59,6 +52,17 @@ impl Parser<'_> {
                     query: self.parsed_query()?,
                 }))
             }
+        }
+    }
+
+    pub(super) fn if_exists(&mut self, replace: bool, start: mlv_api::Span) -> Result<IfExists> {
+        match (replace, self.eat("IF NOT EXISTS")) {
+            (true, true) => {
+                bail!(self.since(start) => "PARSE_SYNTAX_ERROR", "OR REPLACE and IF NOT EXISTS cannot be used together.")
+            }
+            (true, false) => Ok(IfExists::Replace),
+            (false, true) => Ok(IfExists::Skip),
+            (false, false) => Ok(IfExists::Fail),
         }
     }
 

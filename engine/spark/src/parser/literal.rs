@@ -6,7 +6,7 @@ use crate::ast::{BinaryOp, Expr, ExprKind, Ident, Literal, Name};
 use crate::error::bail;
 use crate::types::Unit;
 use crate::values::{interval, unhex};
-use crate::{Error, Result, Type};
+use crate::{Error, Result, Type, Variable};
 
 impl Parser<'_> {
     /// Adjacent strings are one string, so `'it''s'` is `its`.
@@ -39,7 +39,7 @@ impl Parser<'_> {
         let name = self.identifier()?.value;
         let span = self.since(start);
         self.first_parameter.get_or_insert(span);
-        match self.params.get(&name) {
+        match self.bindings.params.get(&name) {
             Some(value) => Ok(value.clone()),
             None => bail!(span => "UNBOUND_SQL_PARAMETER", "The parameter `{name}` has no value."),
         }
@@ -51,14 +51,35 @@ impl Parser<'_> {
         self.advance();
         let argument = self.bracketed(Self::expression)?;
         let span = self.since(start);
-        let Some(text) = constant_text(&argument) else {
-            bail!(argument.span => "NOT_A_CONSTANT_STRING.NOT_CONSTANT", "IDENTIFIER takes strings and parameters, joined by || or concat.");
+        let Some(text) = self.constant_text(&argument) else {
+            bail!(argument.span => "NOT_A_CONSTANT_STRING.NOT_CONSTANT", "IDENTIFIER takes strings, parameters and variables, joined by || or concat.");
         };
         match parse_name(&text) {
             Ok(name) => Ok(Name { span, ..name }),
+            Err(_) if self.is_rehearsal => Ok(Name { span, parts: vec![text] }),
             Err(_) => {
                 bail!(span => "PARSE_SYNTAX_ERROR", "'{text}' is not a name. Put backquotes round parts with other characters.")
             }
+        }
+    }
+
+    pub(super) fn constant_text(&mut self, expr: &Expr) -> Option<String> {
+        match &expr.kind {
+            ExprKind::Literal(Literal::String(text)) => Some(text.clone()),
+            ExprKind::Column(_) if self.is_rehearsal => Some("variable".into()),
+            ExprKind::Column(parts) => {
+                let (at, []) = Variable::find(self.bindings.variables, parts)? else { return None };
+                self.first_parameter.get_or_insert(expr.span);
+                self.bindings.variables[at].text.clone()
+            }
+            ExprKind::Chain(first, rest) if rest.iter().all(|(op, _)| *op == BinaryOp::Concat) => {
+                let parts = std::iter::once(&**first).chain(rest.iter().map(|(_, part)| part));
+                parts.map(|part| self.constant_text(part)).collect()
+            }
+            ExprKind::Call(call) if call.function() == "concat" => {
+                call.args.iter().map(|part| self.constant_text(part)).collect()
+            }
+            _ => None,
         }
     }
 
@@ -163,16 +184,5 @@ fn range_interval(text: &str, from: &str, to: &str) -> Result<Literal> {
     match interval::parse_ansi(text, &ty) {
         Some(value) => Ok(Literal::Interval(ty, value)),
         None => bail!("INVALID_TYPED_LITERAL", "'{text}' is not a value of {}.", ty.sql()),
-    }
-}
-
-fn constant_text(expr: &Expr) -> Option<String> {
-    match &expr.kind {
-        ExprKind::Literal(Literal::String(text)) => Some(text.clone()),
-        ExprKind::Chain(first, rest) if rest.iter().all(|(op, _)| *op == BinaryOp::Concat) => {
-            std::iter::once(&**first).chain(rest.iter().map(|(_, part)| part)).map(constant_text).collect()
-        }
-        ExprKind::Call(call) if call.function() == "concat" => call.args.iter().map(constant_text).collect(),
-        _ => None,
     }
 }

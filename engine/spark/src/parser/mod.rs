@@ -9,22 +9,35 @@ mod expression;
 mod lexer;
 mod literal;
 mod load;
+mod maintenance;
+mod program;
 mod query;
 mod relation;
+mod schedule;
 mod statement;
 
 use crate::ast::{Expr, Ident, Name, ParsedQuery, Reference, Statement};
 use crate::error::bail;
-use crate::{Error, Result, Type};
+use crate::{Error, Result, Type, Variable};
 use lexer::{Kind, Token};
 use mlv_api::Span;
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 /// How deep brackets, calls, subqueries and types may nest. It keeps every later recursion within a browser's stack.
 pub(crate) const MAX_NESTING: usize = 100;
 
-static NO_PARAMS: BTreeMap<String, String> = BTreeMap::new();
+/// What a statement's text may refer to.
+#[derive(Clone, Copy)]
+pub struct Bindings<'a> {
+    /// The values of `:name` markers, which are read as string literals.
+    pub params: &'a BTreeMap<String, String>,
+    /// For `IDENTIFIER` and its kin. Elsewhere the resolver finds them.
+    pub variables: &'a [Variable],
+}
+
+impl Bindings<'static> {
+    const NONE: Self = Self { params: &BTreeMap::new(), variables: &[] };
+}
 
 /// The statements of a text. Each is parsed when its turn comes, as in a notebook.
 pub struct Script<'a> {
@@ -35,33 +48,34 @@ pub struct Script<'a> {
 impl<'a> Script<'a> {
     pub fn new(text: &'a str) -> Self {
         let tokens = lexer::tokenize(text);
-        let is_end = |token: &Token| token.kind == Kind::End || &text[token.span.start..token.span.end] == ";";
-        let statements = tokens.split_inclusive(is_end).filter(|tokens| tokens.len() > 1).map(|tokens| {
-            let mut tokens = tokens.to_vec();
-            let last = tokens.len() - 1;
-            let end = tokens[last - 1].span.end;
-            tokens[last] = Token { kind: Kind::End, span: Span { start: end, end } };
-            tokens
-        });
-        Self { text, statements: statements.collect() }
+        let (mut statements, mut rest) = (Vec::new(), &tokens[..]);
+        while !rest.is_empty() {
+            let (own, after) = rest.split_at(program::statement_length(text, rest));
+            rest = after;
+            if let [words @ .., _] = own
+                && let Some(Token { span: Span { end, .. }, .. }) = words.last().copied()
+            {
+                statements.push([words, &[Token { kind: Kind::End, span: Span { start: end, end } }]].concat());
+            }
+        }
+        Self { text, statements }
     }
 
     pub fn spans(&self) -> Vec<Span> {
         self.statements.iter().map(|tokens| tokens[0].span.to(tokens[tokens.len() - 1].span)).collect()
     }
 
-    /// `params` gives the values of `:name` markers, which are read as string literals.
-    pub fn parse(&self, index: usize, params: &BTreeMap<String, String>) -> Result<Statement> {
-        Parser::new(self.text, &self.statements[index], params).whole(Parser::statement)
+    pub fn parse(&self, index: usize, bindings: Bindings) -> Result<Statement> {
+        Parser::new(self.text, &self.statements[index], bindings).whole(Parser::statement)
     }
 }
 
 fn parse<T>(text: &str, rule: impl FnOnce(&mut Parser) -> Result<T>) -> Result<T> {
-    Parser::new(text, &lexer::tokenize(text), &NO_PARAMS).whole(rule)
+    Parser::new(text, &lexer::tokenize(text), Bindings::NONE).whole(rule)
 }
 
-pub fn parse_statement(text: &str, params: &BTreeMap<String, String>) -> Result<Statement> {
-    Parser::new(text, &lexer::tokenize(text), params).whole(Parser::statement)
+pub fn parse_statement(text: &str, bindings: Bindings) -> Result<Statement> {
+    Parser::new(text, &lexer::tokenize(text), bindings).whole(Parser::statement)
 }
 
 pub fn parse_query(text: &str) -> Result<ParsedQuery> {
@@ -81,24 +95,13 @@ pub fn parse_schema(text: &str) -> Result<Type> {
     parse(text, |parser| parser.data_type()).or_else(|_| parse(text, |parser| parser.struct_fields()))
 }
 
-/// Backquotes a name unless it is a plain word.
-pub fn quote_identifier(name: &str) -> Cow<'_, str> {
-    let plain = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    if plain { name.into() } else { format!("`{}`", name.replace('`', "``")).into() }
-}
-
-pub fn quote_string(text: &str) -> String {
-    format!("'{}'", text.replace('\\', "\\\\").replace('\'', "\\'"))
-}
-
 struct Parser<'a> {
     text: &'a str,
     /// Ends with [`Kind::End`].
     tokens: &'a [Token],
     position: usize,
     depth: usize,
-    params: &'a BTreeMap<String, String>,
+    bindings: Bindings<'a>,
     tables: Vec<Reference>,
     /// The names of the CTEs in reach, which hide tables.
     cte_names: Vec<String>,
@@ -106,21 +109,26 @@ struct Parser<'a> {
     first_time_travel: Option<Span>,
     /// Databricks' `::` cast, which Spark 3.5 lacks, is allowed inside `COPY INTO`.
     in_copy_into: bool,
+    in_script: bool,
+    /// Only the syntax matters, and variables have no values yet.
+    is_rehearsal: bool,
 }
 
 impl<'a> Parser<'a> {
-    fn new(text: &'a str, tokens: &'a [Token], params: &'a BTreeMap<String, String>) -> Self {
+    fn new(text: &'a str, tokens: &'a [Token], bindings: Bindings<'a>) -> Self {
         Self {
             text,
             tokens,
             position: 0,
             depth: 0,
-            params,
+            bindings,
             tables: Vec::new(),
             cte_names: Vec::new(),
             first_parameter: None,
             first_time_travel: None,
             in_copy_into: false,
+            in_script: false,
+            is_rehearsal: false,
         }
     }
 

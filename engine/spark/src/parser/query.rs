@@ -29,15 +29,18 @@ const CLAUSES: &[&str] = &[
 
 impl Parser<'_> {
     pub(super) fn parsed_query(&mut self) -> Result<ParsedQuery> {
-        let query = self.query()?;
+        self.query().map(|query| self.with_references(query))
+    }
+
+    pub(super) fn with_references(&mut self, query: Query) -> ParsedQuery {
         let text = self.source(query.span).to_owned();
-        Ok(ParsedQuery {
+        ParsedQuery {
             query,
             text,
             tables: std::mem::take(&mut self.tables),
             parameter: self.first_parameter,
             time_travel: self.first_time_travel,
-        })
+        }
     }
 
     pub(super) fn starts_query(&self, ahead: usize) -> bool {

@@ -158,7 +158,13 @@ impl Parser<'_> {
             TableKind::Values(self.list(Self::expression)?)
         } else if self.at_identifier(0) && self.looks_at(1, "(") && !self.at("IDENTIFIER") {
             let name = self.name()?;
-            let call = self.call(name)?;
+            let mut call = self.call(name)?;
+            let takes_table = crate::ast::TABLE_FUNCTIONS.contains(&call.function().as_str());
+            if let Some(table) = call.args.first_mut().filter(|_| takes_table)
+                && let Some(text) = self.constant_text(table)
+            {
+                table.kind = crate::ast::ExprKind::Literal(crate::ast::Literal::String(text));
+            }
             self.tables.extend(Reference::of_call(&call));
             TableKind::Function(Box::new(call))
         } else {

@@ -8,22 +8,18 @@ use crate::{Error, Result, Settings};
 const STATEMENTS: &[&str] = &[
     "SELECT", "WITH", "VALUES", "CREATE", "DROP", "ALTER", "INSERT", "COPY", "REFRESH", "VALIDATE", "SHOW", "DESCRIBE",
     "EXPLAIN", "USE", "SET", "RESET", "UPDATE", "DELETE", "MERGE", "TRUNCATE", "RESTORE", "COMMENT", "PUBLISH",
+    "OPTIMIZE", "VACUUM", "REORG", "EXEC", "EXECUTE", "BEGIN", "DECLARE", "RUN", "CANCEL", "ADVANCE", "LAND",
 ];
 
 /// Statements of Spark, Delta or Fabric that are refused by name rather than as bad syntax.
 const UNSUPPORTED: &[&str] = &[
-    "OPTIMIZE",
-    "VACUUM",
-    "REORG",
     "ANALYZE",
     "CACHE",
     "UNCACHE",
     "MSCK",
     "GRANT",
     "REVOKE",
-    "EXEC",
-    "BEGIN",
-    "DECLARE",
+    "EXECUTE IMMEDIATE",
     "REFRESH TABLE",
     "ALTER SCHEMA",
     "ALTER DATABASE",
@@ -37,7 +33,6 @@ const UNSUPPORTED: &[&str] = &[
     "CREATE OR REPLACE FUNCTION",
     "CREATE TEMPORARY FUNCTION",
     "CREATE FUNCTION",
-    "CREATE SCHEDULE",
 ];
 
 const OBJECTS: &[(&str, Object)] = &[
@@ -54,7 +49,15 @@ impl Parser<'_> {
         {
             return Err(Error::unsupported(phrase).at(self.span()));
         }
-        if self.at_any(&["WITH", "INSERT", "MERGE"]) {
+        if self.at_block() {
+            return self.program().map(Statement::Script);
+        } else if let Some(command) = self.schedule_command()? {
+            return Ok(Statement::Schedule(command));
+        } else if self.at_any(&["IF", "FOR"]) {
+            return Err(self
+                .expected("a statement")
+                .with_help("IF and FOR belong in a script, between BEGIN and END."));
+        } else if self.at_any(&["WITH", "INSERT", "MERGE"]) {
             return self.after_ctes();
         } else if self.starts_query(0) {
             return self.parsed_query().map(Statement::Query);
@@ -89,7 +92,15 @@ impl Parser<'_> {
                 }
                 self.object_name().map(Statement::Use)
             }
-            "SET" => self.set(),
+            "OPTIMIZE" => self.optimize().map(Statement::Optimize),
+            "REORG" => self.reorg().map(Statement::Optimize),
+            "VACUUM" => self.vacuum().map(Statement::Vacuum),
+            "EXEC" | "EXECUTE" => self.health_procedure().map(Statement::Health),
+            "DECLARE" => self.declare().map(Statement::Declare),
+            "CANCEL" => self.expect("RUN").and_then(|()| self.string_with_span()).map(Statement::CancelRun),
+            "ADVANCE" => self.clock_target().map(Statement::AdvanceClock),
+            "LAND" => self.land().map(Statement::Land),
+            "SET" => self.assignment()?.map_or_else(|| self.set(), |assign| Ok(Statement::Assign(assign))),
             "RESET" => Ok(Statement::Reset(self.rest_of_statement().map(str::to_owned))),
             _ => Err(self.expected("an expression")),
         }
@@ -141,12 +152,7 @@ impl Parser<'_> {
     pub(super) fn report(&mut self) -> Result<(Name, Report)> {
         let is_history =
             self.choose(&[("HISTORY", true), ("DETAIL", false)]).ok_or_else(|| self.expected("HISTORY or DETAIL"))?;
-        let name = match self.kind(0) {
-            Kind::String => {
-                self.string_with_span().map(|path| Name { parts: vec!["delta".into(), path.value], span: path.span })?
-            }
-            _ => self.object_name()?,
-        };
+        let name = self.name_or_path()?;
         if !is_history {
             return Ok((name, Report::Detail));
         }
@@ -163,8 +169,8 @@ impl Parser<'_> {
             return Ok(Refresh { scope, full: self.eat("FULL") });
         }
         self.expect("VIEW")?;
-        let (name, full, with_upstream) = (self.object_name()?, self.eat("FULL"), self.eat("WITH UPSTREAM"));
-        Ok(Refresh { scope: RefreshScope::Views { names: vec![name], with_upstream }, full: full || self.eat("FULL") })
+        let (names, full, with_upstream) = (self.list(Self::object_name)?, self.eat("FULL"), self.eat("WITH UPSTREAM"));
+        Ok(Refresh { scope: RefreshScope::Views { names, with_upstream }, full: full || self.eat("FULL") })
     }
 
     fn show(&mut self) -> Result<Show> {

@@ -5,7 +5,7 @@ use super::plan::{Attribute, ids_in};
 use crate::error::bail;
 use crate::typed::Typed;
 use crate::types::same_name;
-use crate::{Error, Result, Type, nearest, quote_identifier};
+use crate::{Error, Result, Type, Variable, nearest, quote_identifier};
 use arrow::datatypes::Field;
 use datafusion::logical_expr::Expr;
 use itertools::Itertools;
@@ -110,10 +110,12 @@ impl Block<'_, '_> {
                     }
                     "grouping__id" => return self.grouping_bits(&[]),
                     _ => {
-                        return Err(unresolved(
-                            &[&self.input[..], &self.aliases, &self.resolver.outer].concat(),
-                            parts,
-                        ));
+                        let variables = &self.resolver.env.context.variables;
+                        let Some((at, fields)) = Variable::find(variables, parts) else {
+                            let columns = [&self.input[..], &self.aliases, &self.resolver.outer].concat();
+                            return Err(unresolved(&columns, parts));
+                        };
+                        (Typed::literal(variables[at].value.clone(), variables[at].ty.clone()), fields)
                     }
                 },
             },

@@ -30,7 +30,7 @@ mod values;
 
 use crate::ast::{self, Reference};
 use crate::typed::{Env, Site};
-use crate::{Result, Settings, Type};
+use crate::{Result, Settings, Type, Variable};
 use block::Block;
 pub use change::ChangeTarget;
 use datafusion::catalog::TableProvider;
@@ -77,6 +77,8 @@ pub struct Context {
     pub settings: Settings,
     /// Not in a definition that outlives the session.
     pub sees_temporary_views: bool,
+    /// Innermost last. A column of the same name hides one.
+    pub variables: Arc<Vec<Variable>>,
 }
 
 #[derive(Debug, Clone, PartialEq)]

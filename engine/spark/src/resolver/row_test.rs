@@ -4,8 +4,9 @@ use super::plan::{Attribute, ids_in};
 use super::{OutputColumn, Resolver};
 use crate::error::bail;
 use crate::typed::Compiled;
+use crate::values::cast::Mode;
 use crate::{Result, Type, ast};
-use arrow::array::{AsArray, RecordBatch};
+use arrow::array::{ArrayRef, AsArray, BooleanArray, RecordBatch};
 use datafusion::common::ScalarValue;
 use itertools::Itertools;
 
@@ -16,11 +17,15 @@ pub struct RowTest {
 }
 
 impl RowTest {
+    /// `columns` are those that it reads.
+    pub fn verdicts(&self, columns: Vec<ArrayRef>, rows: usize) -> Result<BooleanArray> {
+        Ok(self.compiled.run(columns, rows)?.as_boolean().clone())
+    }
+
     /// The first row for which the condition is false or NULL.
     pub fn first_failure(&self, batch: &RecordBatch) -> Result<Option<usize>> {
-        let verdicts =
-            self.compiled.run(self.columns.iter().map(|at| batch.column(*at).clone()).collect(), batch.num_rows())?;
-        let verdicts = verdicts.as_boolean();
+        let columns = self.columns.iter().map(|at| batch.column(*at).clone()).collect();
+        let verdicts = self.verdicts(columns, batch.num_rows())?;
         Ok((verdicts.true_count() < batch.num_rows())
             .then(|| verdicts.iter().position(|verdict| verdict != Some(true)))
             .flatten())
@@ -39,6 +44,12 @@ impl Resolver<'_> {
         };
         let inputs = columns.iter().map(|at| (input[*at].id.column(), input[*at].ty.clone())).collect_vec();
         Ok(RowTest { compiled: Compiled::new(&crate::typed::Typed::boolean(test), &inputs)?, columns })
+    }
+
+    pub fn try_cast(&self, value: ScalarValue, from: Type, to: &Type) -> Result<ScalarValue> {
+        let converted =
+            self.site(Default::default()).cast_as(crate::typed::Typed::literal(value, from), to, Mode::Try)?;
+        converted.constant()?.ok_or_else(|| crate::Error::internal("a cast of a constant is none"))
     }
 
     /// The value and type of an expression that reads no column, cast to `ty` if one is given.
