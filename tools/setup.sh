@@ -48,9 +48,19 @@ need_wasm_bindgen() {
   rm -rf "$MLV_CACHE/tools/target"
 }
 
+# Cargo goes by files' times, and would take what another checkout built later for this one's.
+claim_target_folder() {
+  local marker="$CARGO_TARGET_DIR/checkout"
+  [[ -f "$marker" && "$(<"$marker")" == "$PWD" ]] && return
+  touch engine/*/src/lib.rs web/src/main.rs
+  mkdir -p "$CARGO_TARGET_DIR"
+  echo "$PWD" >"$marker"
+}
+
 need_build_tools() {
   need_programs cc:build-essential clang:clang llvm-ar:llvm node:nodejs npm:npm
   need_rust
+  claim_target_folder
   cargo fetch --quiet --locked
   [[ node_modules/.package-lock.json -nt package-lock.json ]] || npm ci --no-audit --no-fund
 }
