@@ -5,7 +5,7 @@ import os
 import platform
 import sys
 
-from tests.bench import browser, delta, loads, maintenance, native, size
+from tests.bench import browser, delta, loads, maintenance, native, simulation, size
 from tests.bench.equality import DifferentRowsError
 from tests.bench.lake import MlvError
 from tests.bench.timing import TIMED_ROUNDS
@@ -26,6 +26,7 @@ def main() -> None:
         "delta": lambda: delta.run(options.scale),
         "loads": lambda: loads.run(options.scale, options.part),
         "maintenance": lambda: maintenance.run(options.scale),
+        "simulation": simulation.run,
         "size": size.run,
         "functions": run_functions,
     }
