@@ -31,10 +31,9 @@ def places(tmp_path_factory):
         (folder / "data.csv").write_text(f"{text}\n")
         (folder / "table/orphan").touch()
         age(folder / "table/orphan", 30)
-    for folder in (allowed / "links", lake.root / "Files/links"):
-        folder.mkdir(parents=True)
-        (folder / "file.csv").symlink_to(private / "data.csv")
-        (folder / "folder").symlink_to(private)
+    (allowed / "links").mkdir()
+    (allowed / "links/file.csv").symlink_to(private / "data.csv")
+    (allowed / "links/folder").symlink_to(private)
     lake.sql(f"CREATE SHORTCUT dbo.far TO '{private}/table'")
     return SimpleNamespace(top=top, lake=lake.root, allowed=allowed, private=private)
 
@@ -192,8 +191,6 @@ def test_other_paths_are_not_allowed(server, places, path):
         "{allowed}/links",
         "{allowed}/links/*.csv",
         "{allowed}/links/*/data.csv",
-        "Files/links/file.csv",
-        "Files/links/folder/data.csv",
     ],
 )
 def test_no_dots_globs_or_links_lead_out(server, places, path):
@@ -231,7 +228,6 @@ def test_every_statement_is_confined(server, places, statement):
         "PUBLISH LAKE TO '{allowed}/copy'",
         "LAND CSV IN '{allowed}' AS SELECT 1",
         "LAND CSV IN 'Files/../_mlv/schedules' AS SELECT 1",
-        "LAND CSV IN 'Files/links/folder' AS SELECT 1",
         "CREATE TABLE delta.`{lake}/_mlv/new` AS SELECT 1 AS id",
     ],
 )

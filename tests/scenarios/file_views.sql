@@ -12,10 +12,10 @@ REFRESH MATERIALIZED LAKE VIEWS
 --> Created materialized lake view dbo.mirror with 1 row
 --> Created materialized lake view dbo.log with 1 row (1 dropped)
 --> Created materialized lake view dbo.strict with 2 rows
---> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | duration_ms: bigint | error: string
---> dbo.log | Completed | NoRefresh | No new files | 0 | 0 | 0 | * | NULL
---> dbo.mirror | Completed | NoRefresh | No new files | 0 | 0 | 0 | * | NULL
---> dbo.strict | Completed | NoRefresh | No new files | 0 | 0 | 0 | * | NULL
+--> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | rows_read: bigint | bytes_read: bigint | duration_ms: bigint | error: string
+--> dbo.log | Completed | NoRefresh | No new files | 0 | 0 | 0 | 0 | * | * | NULL
+--> dbo.mirror | Completed | NoRefresh | No new files | 0 | 0 | 0 | 0 | * | * | NULL
+--> dbo.strict | Completed | NoRefresh | No new files | 0 | 0 | 0 | 0 | * | * | NULL
 --> Refreshed 0 of 3 views
 
 --! put Files/in/late/2.csv "qty,id,note\n5,3,new\n0,4,none\n"
@@ -25,10 +25,10 @@ REFRESH MATERIALIZED LAKE VIEWS
 --> dbo.log (materialized lake view, stale) reads [csv.`Files/in`]
 --> dbo.mirror (materialized lake view, stale) reads [csv.`Files/in`]
 --> dbo.strict (materialized lake view, stale) reads [csv.`Files/in`]
---> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | duration_ms: bigint | error: string
---> dbo.log | Completed | IncrementalRefresh | csv.`Files/in` changed | 1 | 0 | 1 | * | NULL
---> dbo.mirror | Completed | FullRefresh | csv.`Files/in` changed | 2 | 1 | 0 | * | NULL
---> dbo.strict | Failed | NULL | '' | 0 | 0 | 0 | * | [MLV_SCHEMA_MISMATCH] Files/in/1.csv lacks columns that other files have, and the view's schema_mode is FIXED.
+--> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | rows_read: bigint | bytes_read: bigint | duration_ms: bigint | error: string
+--> dbo.log | Completed | IncrementalRefresh | csv.`Files/in` changed | 1 | 0 | 1 | 0 | * | * | NULL
+--> dbo.mirror | Completed | FullRefresh | csv.`Files/in` changed | 2 | 1 | 0 | 0 | * | * | NULL
+--> dbo.strict | Failed | NULL | '' | 0 | 0 | 0 | 0 | * | * | [MLV_SCHEMA_MISMATCH] Files/in/1.csv lacks columns that other files have, and the view's schema_mode is FIXED.
 --> Refreshed 2 of 3 views
 --> error MLV_SCHEMA_MISMATCH at «REFRESH MATERIALIZED LAKE VIEWS»
 --> dbo.strict failed: Files/in/1.csv lacks columns that other files have, and the view's schema_mode is FIXED.
@@ -46,11 +46,11 @@ SELECT * FROM mirror ORDER BY file; SELECT * FROM log ORDER BY id; SELECT view, 
 --> dbo.strict | 0
 
 REFRESH MATERIALIZED LAKE VIEW log FULL; REFRESH MATERIALIZED LAKE VIEW log; SHOW CREATE MATERIALIZED LAKE VIEW log
---> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | duration_ms: bigint | error: string
---> dbo.log | Completed | FullRefresh | FULL was asked for | 2 | 2 | 2 | * | NULL
+--> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | rows_read: bigint | bytes_read: bigint | duration_ms: bigint | error: string
+--> dbo.log | Completed | FullRefresh | FULL was asked for | 2 | 2 | 2 | 0 | * | * | NULL
 --> Refreshed 1 of 1 view
---> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | duration_ms: bigint | error: string
---> dbo.log | Completed | NoRefresh | No new files | 0 | 0 | 0 | * | NULL
+--> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | rows_read: bigint | bytes_read: bigint | duration_ms: bigint | error: string
+--> dbo.log | Completed | NoRefresh | No new files | 0 | 0 | 0 | 0 | * | * | NULL
 --> Refreshed 0 of 1 view
 --> createtab_stmt: string
 --> CREATE OR REPLACE MATERIALIZED LAKE VIEW dbo.log (

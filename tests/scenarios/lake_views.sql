@@ -58,8 +58,8 @@ INSERT INTO bronze.orders VALUES (NULL, 0, 'west'); VALIDATE MATERIALIZED LAKE V
 --> Checked 6 rows: a refresh of silver.orders would fail
 
 REFRESH MATERIALIZED LAKE VIEW silver.orders
---> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | duration_ms: bigint | error: string
---> silver.orders | Failed | FullRefresh | bronze.orders changed | 0 | 0 | 0 | * | [MLV_CONSTRAINT_NOT_MET] A row breaks the constraint `has_id`, CHECK (id IS NOT NULL): id = NULL, qty = 0, region = west
+--> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | rows_read: bigint | bytes_read: bigint | duration_ms: bigint | error: string
+--> silver.orders | Failed | FullRefresh | bronze.orders changed, and a view this small is quicker to rebuild | 0 | 0 | 0 | 6 | * | * | [MLV_CONSTRAINT_NOT_MET] A row breaks the constraint `has_id`, CHECK (id IS NOT NULL): id = NULL, qty = 0, region = west
 --> Refreshed 0 of 1 view
 --> error MLV_CONSTRAINT_NOT_MET at «REFRESH MATERIALIZED LAKE VIEW silver.orders»
 --> silver.orders failed: A row breaks the constraint `has_id`, CHECK (id IS NOT NULL): id = NULL, qty = 0, region = west
@@ -151,7 +151,7 @@ CREATE MATERIALIZED VIEW v AS SELECT 1 AS a
 -- Every dropped row is counted, and the first are kept.
 CREATE MATERIALIZED LAKE VIEW picky (CONSTRAINT rare CHECK (id < 5) ON MISMATCH DROP) AS SELECT id FROM range(30000);
 SELECT count(*) AS kept FROM dropped_rows('picky')
---> notice: dbo.picky dropped 29995 rows, and keeps 10000 of them.
+--> notice: dbo.picky dropped 29995 rows, and keeps at most 10000 of them.
 --> Created materialized lake view dbo.picky with 5 rows (29995 dropped)
 --> kept: bigint
 --> 10000
@@ -159,8 +159,8 @@ SELECT count(*) AS kept FROM dropped_rows('picky')
 ALTER MATERIALIZED LAKE VIEW picky RENAME TO silver.choosy; REFRESH MATERIALIZED LAKE VIEW silver.choosy;
 SELECT view, rows, rows_dropped FROM sys.views ORDER BY view
 --> Renamed dbo.picky to silver.choosy
---> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | duration_ms: bigint | error: string
---> silver.choosy | Completed | NoRefresh | No source changed | 0 | 0 | 0 | * | NULL
+--> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | rows_read: bigint | bytes_read: bigint | duration_ms: bigint | error: string
+--> silver.choosy | Completed | NoRefresh | No source changed | 0 | 0 | 0 | 0 | * | * | NULL
 --> Refreshed 0 of 1 view
 --> view: string | rows: bigint | rows_dropped: bigint
 --> silver.choosy | 5 | 29995

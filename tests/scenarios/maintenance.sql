@@ -61,9 +61,9 @@ REFRESH MATERIALIZED LAKE VIEWS
 --> dbo.t (table) reads []
 --> dbo.total (materialized lake view) reads [dbo.t]
 --> dbo.below (materialized lake view) reads [dbo.total]
---> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | duration_ms: bigint | error: string
---> dbo.total | Completed | NoRefresh | No source changed | 0 | 0 | 0 | * | NULL
---> dbo.below | Completed | NoRefresh | No source changed | 0 | 0 | 0 | * | NULL
+--> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | rows_read: bigint | bytes_read: bigint | duration_ms: bigint | error: string
+--> dbo.total | Completed | NoRefresh | No source changed | 0 | 0 | 0 | 0 | * | * | NULL
+--> dbo.below | Completed | NoRefresh | No source changed | 0 | 0 | 0 | 0 | * | * | NULL
 --> Refreshed 0 of 2 views
 
 DELETE FROM t WHERE id < 12;
@@ -96,9 +96,9 @@ SELECT operation, operationParameters, isolationLevel, operationMetrics.numRemov
 --> REORG | {applyPurge -> true, predicate -> []} | SnapshotIsolation | 2
 
 REFRESH MATERIALIZED LAKE VIEWS
---> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | duration_ms: bigint | error: string
---> dbo.total | Completed | FullRefresh | dbo.t changed | 1 | 1 | 0 | * | NULL
---> dbo.below | Completed | FullRefresh | dbo.total changed | 1 | 1 | 0 | * | NULL
+--> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | rows_read: bigint | bytes_read: bigint | duration_ms: bigint | error: string
+--> dbo.total | Completed | FullRefresh | dbo.t changed, and a view this small is quicker to rebuild | 1 | 1 | 0 | 900 | * | * | NULL
+--> dbo.below | Completed | FullRefresh | dbo.total changed, and a view this small is quicker to rebuild | 1 | 1 | 0 | 1 | * | * | NULL
 --> Refreshed 2 of 2 views
 
 VACUUM t RETAIN 0 HOURS
@@ -126,9 +126,9 @@ REFRESH MATERIALIZED LAKE VIEWS
 --> operation: string | numDeletedFiles: string
 --> VACUUM END | 31
 --> VACUUM START | NULL
---> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | duration_ms: bigint | error: string
---> dbo.total | Completed | NoRefresh | No source changed | 0 | 0 | 0 | * | NULL
---> dbo.below | Completed | NoRefresh | No source changed | 0 | 0 | 0 | * | NULL
+--> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | rows_read: bigint | bytes_read: bigint | duration_ms: bigint | error: string
+--> dbo.total | Completed | NoRefresh | No source changed | 0 | 0 | 0 | 0 | * | * | NULL
+--> dbo.below | Completed | NoRefresh | No source changed | 0 | 0 | 0 | 0 | * | * | NULL
 --> Refreshed 0 of 2 views
 
 CREATE TABLE slow (id BIGINT) TBLPROPERTIES ('delta.checkpointInterval' = '1000', 'delta.autoOptimize.autoCompact' = 'true');

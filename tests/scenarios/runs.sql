@@ -1,5 +1,5 @@
 REFRESH MATERIALIZED LAKE VIEWS
---> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | duration_ms: bigint | error: string
+--> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | rows_read: bigint | bytes_read: bigint | duration_ms: bigint | error: string
 --> There are no materialized lake views to refresh
 
 -- A diamond, a branch beside it, and sources behind a CTE, a subquery and a plain view.
@@ -28,11 +28,11 @@ SELECT * FROM sys.lineage
 --> gold.both | dbo.west | materialized lake view
 
 REFRESH MATERIALIZED LAKE VIEWS
---> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | duration_ms: bigint | error: string
---> dbo.east | Completed | NoRefresh | No source changed | 0 | 0 | 0 | * | NULL
---> dbo.west | Completed | NoRefresh | No source changed | 0 | 0 | 0 | * | NULL
---> gold.both | Completed | NoRefresh | No source changed | 0 | 0 | 0 | * | NULL
---> gold.above | Completed | NoRefresh | No source changed | 0 | 0 | 0 | * | NULL
+--> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | rows_read: bigint | bytes_read: bigint | duration_ms: bigint | error: string
+--> dbo.east | Completed | NoRefresh | No source changed | 0 | 0 | 0 | 0 | * | * | NULL
+--> dbo.west | Completed | NoRefresh | No source changed | 0 | 0 | 0 | 0 | * | * | NULL
+--> gold.both | Completed | NoRefresh | No source changed | 0 | 0 | 0 | 0 | * | * | NULL
+--> gold.above | Completed | NoRefresh | No source changed | 0 | 0 | 0 | 0 | * | * | NULL
 --> Refreshed 0 of 4 views
 
 INSERT INTO b VALUES (2)
@@ -46,21 +46,21 @@ REFRESH MATERIALIZED LAKE VIEWS
 --> dbo.west (materialized lake view) reads [dbo.a]
 --> gold.both (materialized lake view, stale) reads [dbo.east, dbo.west]
 --> gold.above (materialized lake view, stale) reads [gold.both]
---> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | duration_ms: bigint | error: string
---> dbo.east | Completed | FullRefresh | dbo.b changed | 1 | 1 | 0 | * | NULL
---> dbo.west | Completed | NoRefresh | No source changed | 0 | 0 | 0 | * | NULL
---> gold.both | Completed | FullRefresh | dbo.east changed | 2 | 2 | 0 | * | NULL
---> gold.above | Completed | FullRefresh | gold.both changed | 1 | 1 | 0 | * | NULL
---> Refreshed 3 of 4 views
+--> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | rows_read: bigint | bytes_read: bigint | duration_ms: bigint | error: string
+--> dbo.east | Completed | FullRefresh | dbo.b changed, and a view this small is quicker to rebuild. It gave the same rows, so the stored ones stay | 1 | 1 | 0 | 3 | * | * | NULL
+--> dbo.west | Completed | NoRefresh | No source changed | 0 | 0 | 0 | 0 | * | * | NULL
+--> gold.both | Completed | NoRefresh | No source changed | 0 | 0 | 0 | 0 | * | * | NULL
+--> gold.above | Completed | NoRefresh | No source changed | 0 | 0 | 0 | 0 | * | * | NULL
+--> Refreshed 1 of 4 views
 
 -- A failure skips what is below it, and the other branch finishes.
 INSERT INTO a VALUES (2), (100); REFRESH MATERIALIZED LAKE VIEWS
 --> Inserted 2 rows into dbo.a
---> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | duration_ms: bigint | error: string
---> dbo.east | Completed | FullRefresh | dbo.a changed | 2 | 1 | 0 | * | NULL
---> dbo.west | Failed | FullRefresh | dbo.a changed | 0 | 0 | 0 | * | [MLV_CONSTRAINT_NOT_MET] A row breaks the constraint `small`, CHECK (id < 100): id = 100
---> gold.both | Skipped | NULL | dbo.west failed | 0 | 0 | 0 | * | NULL
---> gold.above | Skipped | NULL | gold.both was skipped | 0 | 0 | 0 | * | NULL
+--> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | rows_read: bigint | bytes_read: bigint | duration_ms: bigint | error: string
+--> dbo.east | Completed | FullRefresh | dbo.a changed, and a view this small is quicker to rebuild | 2 | 1 | 0 | 5 | * | * | NULL
+--> dbo.west | Failed | FullRefresh | dbo.a changed, and a view this small is quicker to rebuild | 0 | 0 | 0 | 3 | * | * | [MLV_CONSTRAINT_NOT_MET] A row breaks the constraint `small`, CHECK (id < 100): id = 100
+--> gold.both | Skipped | NULL | dbo.west failed | 0 | 0 | 0 | 0 | * | * | NULL
+--> gold.above | Skipped | NULL | gold.both was skipped | 0 | 0 | 0 | 0 | * | * | NULL
 --> Refreshed 1 of 4 views
 --> error MLV_CONSTRAINT_NOT_MET at «REFRESH MATERIALIZED LAKE VIEWS»
 --> dbo.west failed: A row breaks the constraint `small`, CHECK (id < 100): id = 100
@@ -78,22 +78,22 @@ SELECT trigger, status, views_completed, views_failed, views_skipped FROM sys.ru
 CREATE OR REPLACE VIEW through AS SELECT * FROM a WHERE id < 100;
 REFRESH MATERIALIZED LAKE VIEW gold.above; REFRESH MATERIALIZED LAKE VIEW gold.above WITH UPSTREAM; SELECT * FROM gold.above
 --> Replaced view dbo.through
---> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | duration_ms: bigint | error: string
---> gold.above | Completed | NoRefresh | No source changed | 0 | 0 | 0 | * | NULL
+--> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | rows_read: bigint | bytes_read: bigint | duration_ms: bigint | error: string
+--> gold.above | Completed | NoRefresh | No source changed | 0 | 0 | 0 | 0 | * | * | NULL
 --> Refreshed 0 of 1 view
---> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | duration_ms: bigint | error: string
---> dbo.east | Completed | NoRefresh | No source changed | 0 | 0 | 0 | * | NULL
---> dbo.west | Completed | FullRefresh | dbo.a changed; dbo.through was replaced | 2 | 1 | 0 | * | NULL
---> gold.both | Completed | FullRefresh | dbo.east changed; dbo.west changed | 4 | 2 | 0 | * | NULL
---> gold.above | Completed | FullRefresh | gold.both changed | 1 | 1 | 0 | * | NULL
+--> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | rows_read: bigint | bytes_read: bigint | duration_ms: bigint | error: string
+--> dbo.east | Completed | NoRefresh | No source changed | 0 | 0 | 0 | 0 | * | * | NULL
+--> dbo.west | Completed | FullRefresh | dbo.through was replaced | 2 | 1 | 0 | 3 | * | * | NULL
+--> gold.both | Completed | FullRefresh | dbo.east changed; dbo.west changed, and a view this small is quicker to rebuild | 4 | 2 | 0 | 4 | * | * | NULL
+--> gold.above | Completed | FullRefresh | gold.both changed, and a view this small is quicker to rebuild | 1 | 1 | 0 | 0 | * | * | NULL
 --> Refreshed 3 of 4 views
 --> n: bigint
 --> 4
 
 REFRESH MATERIALIZED LAKE VIEWS IN gold FULL
---> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | duration_ms: bigint | error: string
---> gold.both | Completed | FullRefresh | FULL was asked for | 4 | 4 | 0 | * | NULL
---> gold.above | Completed | FullRefresh | FULL was asked for | 1 | 1 | 0 | * | NULL
+--> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | rows_read: bigint | bytes_read: bigint | duration_ms: bigint | error: string
+--> gold.both | Completed | FullRefresh | FULL was asked for | 4 | 4 | 0 | 4 | * | * | NULL
+--> gold.above | Completed | FullRefresh | FULL was asked for | 1 | 1 | 0 | 0 | * | * | NULL
 --> Refreshed 2 of 2 views
 
 CREATE OR REPLACE MATERIALIZED LAKE VIEW west AS SELECT n AS id FROM gold.above
@@ -120,8 +120,8 @@ REFRESH MATERIALIZED LAKE VIEW east
 --> dbo.west (materialized lake view) reads [dbo.a]
 --> gold.both (materialized lake view) reads [dbo.east, dbo.west]
 --> gold.above (materialized lake view) reads [gold.both]
---> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | duration_ms: bigint | error: string
---> dbo.east | Failed | NULL | '' | 0 | 0 | 0 | * | [TABLE_OR_VIEW_NOT_FOUND] There is no table or view dbo.b. (At `b` in the definition.)
+--> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | rows_read: bigint | bytes_read: bigint | duration_ms: bigint | error: string
+--> dbo.east | Failed | NULL | '' | 0 | 0 | 0 | 0 | * | * | [TABLE_OR_VIEW_NOT_FOUND] There is no table or view dbo.b. (At `b` in the definition.)
 --> Refreshed 0 of 1 view
 --> error TABLE_OR_VIEW_NOT_FOUND at «REFRESH MATERIALIZED LAKE VIEW east»
 --> dbo.east failed: There is no table or view dbo.b. (At `b` in the definition.)
@@ -137,14 +137,14 @@ REFRESH MATERIALIZED LAKE VIEW east; SELECT * FROM east
 --> Created table dbo.b with 1 row
 --> Inserted 1 row into dbo.b
 --> Replaced table dbo.a with 1 row
---> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | duration_ms: bigint | error: string
---> dbo.east | Completed | FullRefresh | dbo.a changed; dbo.b was replaced | 1 | 2 | 0 | * | NULL
+--> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | rows_read: bigint | bytes_read: bigint | duration_ms: bigint | error: string
+--> dbo.east | Completed | FullRefresh | dbo.a changed; dbo.b was replaced, and the view's columns have changed | 1 | 2 | 0 | 3 | * | * | NULL
 --> Refreshed 1 of 1 view
 --> id: int | note: string
 --> 2 | x
 
 CREATE MATERIALIZED LAKE VIEW today AS SELECT current_date() > DATE '2020-01-01' AS recent; REFRESH MATERIALIZED LAKE VIEW today
 --> Created materialized lake view dbo.today with 1 row
---> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | duration_ms: bigint | error: string
---> dbo.today | Completed | FullRefresh | It reads the clock, random numbers or what is not a Delta table | 1 | 1 | 0 | * | NULL
+--> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | rows_read: bigint | bytes_read: bigint | duration_ms: bigint | error: string
+--> dbo.today | Completed | FullRefresh | The clock has moved, and a view this small is quicker to rebuild. It gave the same rows, so the stored ones stay | 1 | 1 | 0 | 0 | * | * | NULL
 --> Refreshed 1 of 1 view

@@ -188,8 +188,8 @@ SELECT status, duration_ms DIV 60000 AS minutes, error FROM sys.runs WHERE sched
 --> Completed | 100 | NULL
 
 REFRESH MATERIALIZED LAKE VIEW app.counts FULL
---> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | duration_ms: bigint | error: string
---> app.counts | Skipped | NULL | Another run is working on it | 0 | 0 | 0 | * | NULL
+--> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | rows_read: bigint | bytes_read: bigint | duration_ms: bigint | error: string
+--> app.counts | Skipped | NULL | Another run is working on it | 0 | 0 | 0 | 0 | * | * | NULL
 --> Refreshed 0 of 1 view
 
 CREATE OR REPLACE SCHEDULE refresh EVERY 2 HOURS TIMEOUT 1 HOUR AS REFRESH MATERIALIZED LAKE VIEWS;

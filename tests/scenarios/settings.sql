@@ -15,8 +15,8 @@ SHOW CREATE MATERIALIZED LAKE VIEW tokyo
 --> Created materialized lake view dbo.tokyo with 1 row
 --> Created view dbo.plain
 --> Reset all settings
---> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | duration_ms: bigint | error: string
---> dbo.tokyo | Completed | FullRefresh | FULL was asked for | 1 | 1 | 0 | * | NULL
+--> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | rows_read: bigint | bytes_read: bigint | duration_ms: bigint | error: string
+--> dbo.tokyo | Completed | FullRefresh | FULL was asked for | 1 | 1 | 0 | 0 | * | * | NULL
 --> Refreshed 1 of 1 view
 --> stored: int | plain: int | here: int
 --> 9 | 9 | 0

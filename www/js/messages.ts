@@ -12,7 +12,7 @@ export type EngineRequest =
     }
   | { type: "fetch"; cursor: number; offset: number; limit: number }
   | { type: "close"; cursor: number }
-  | { type: "refresh"; views: string[]; full: boolean; withUpstream: boolean; cells: CellFormat }
+  | { type: "refresh"; views: string[]; full: boolean; withUpstream: boolean; verify: boolean; cells: CellFormat }
   | { type: "download"; cursor: number; format: FileFormat }
   | { type: "inspect"; path: string }
   | { type: "catalog" }
@@ -138,6 +138,22 @@ export interface LineageNode {
   stale: boolean;
   problem: string | null;
   lastRun: ViewRun | null;
+  outlook: Outlook | null;
+}
+
+export interface Forecast {
+  policy: Policy;
+  reason: string;
+}
+
+/** What a refresh would do to a view now. */
+export interface Outlook {
+  own: Forecast;
+  fabric: Forecast;
+  rowsToRead: number | null;
+  bytesToRead: number | null;
+  sourceRows: number;
+  sourceBytes: number;
 }
 
 export interface Run {
@@ -170,6 +186,8 @@ export interface ViewRun {
   rowsAdded: number;
   rowsRemoved: number;
   rowsDropped: number;
+  rowsRead: number;
+  bytesRead: number;
   violations: { constraint: string; rows: number }[];
   startedAt: number;
   durationMs: number;

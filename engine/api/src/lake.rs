@@ -88,4 +88,5 @@ pub struct LineageNode {
     /// Why its definition no longer runs, if it does not.
     pub problem: Option<String>,
     pub last_run: Option<ViewRun>,
+    pub outlook: Option<crate::Outlook>,
 }

@@ -18,7 +18,7 @@ pub use health::{Anomaly, HISTOGRAMS, Histogram, TableHealth, maintenance_script
 pub use lake::{Catalog, FileEntry, Lineage, LineageNode, ObjectKind, SchemaEntry, TableEntry};
 pub use monitor::{Day, Insight, Monitor, RunFilter, Totals, Violations};
 pub use results::{CellFormat, Column, ResultSet, Row, ScriptOutcome, StatementOutcome, json_document, json_rows};
-pub use runs::{ConstraintCount, Policy, Run, Status, Step, ViewRun};
+pub use runs::{ConstraintCount, Forecast, Outlook, Policy, Run, Status, Step, ViewRun};
 pub use schedules::{Schedule, Timing};
 pub use secrets::{is_secret_name, mask_secrets};
 
@@ -54,6 +54,9 @@ pub enum Request {
         views: Vec<String>,
         full: bool,
         with_upstream: bool,
+        /// Then computes each view again, and fails it if the rows differ.
+        #[serde(default)]
+        verify: bool,
         cells: CellFormat,
     },
     Catalog,

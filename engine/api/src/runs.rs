@@ -49,6 +49,11 @@ pub struct ViewRun {
     pub rows_added: u64,
     pub rows_removed: u64,
     pub rows_dropped: u64,
+    /// From its sources' files.
+    #[serde(default)]
+    pub rows_read: u64,
+    #[serde(default)]
+    pub bytes_read: u64,
     /// A row counts once for each constraint that it breaks.
     pub violations: Vec<ConstraintCount>,
     pub started_at: i64,
@@ -88,4 +93,23 @@ impl fmt::Display for Policy {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Debug::fmt(self, f)
     }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Forecast {
+    pub policy: Policy,
+    pub reason: String,
+}
+
+/// What a refresh would do to a view now.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Outlook {
+    pub own: Forecast,
+    pub fabric: Forecast,
+    /// Of the sources for a rebuild, and of their changes otherwise. `None` until a parent or a folder has been read.
+    pub rows_to_read: Option<u64>,
+    pub bytes_to_read: Option<u64>,
+    pub source_rows: u64,
+    pub source_bytes: u64,
 }

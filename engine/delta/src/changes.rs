@@ -1,6 +1,6 @@
 //! The change data feed: which rows each commit added and took away.
 
-use crate::actions::Remove;
+use crate::actions::{Action, Remove};
 use crate::log::Entry;
 use crate::snapshot::file_key;
 use crate::{Add, Error, Field, Metadata, PARALLEL_READS, Result, Schema, Selection, Snapshot};
@@ -111,21 +111,36 @@ impl Snapshot {
         if !recorded.is_empty() || is_idle_merge {
             return Ok(recorded);
         }
+        let pairs = self.paired(self.as_files(removed, version).await?, added).await?;
+        Ok(pairs.into_iter().map(|(change, file, rows)| changed(change, file, rows)).collect())
+    }
+
+    /// A file that is both removed and added has changed only by its deletion vector.
+    pub(crate) async fn paired(&self, removed: Vec<Add>, added: Vec<Add>) -> Result<Vec<(Change, Add, Selection)>> {
         let path = |file: &Add| file_key(&file.path, &None).into_owned();
         let places: HashMap<String, usize> = added.iter().map(path).zip(0..).collect();
         let (mut added, mut changes): (Vec<_>, _) = (added.into_iter().map(Some).collect(), Vec::new());
-        for old in self.as_files(removed, version).await? {
+        for old in removed {
             let Some(new) = places.get(&path(&old)).and_then(|at| added[*at].take()) else {
-                changes.push(changed(Change::Delete, old, Selection::Live));
+                changes.push((Change::Delete, old, Selection::Live));
                 continue;
             };
             let (before, after) =
                 futures::try_join!(self.table.deleted_positions(&old), self.table.deleted_positions(&new))?;
-            changes.push(changed(Change::Delete, new.clone(), Selection::Only(Arc::new(&after - &before))));
-            changes.push(changed(Change::Insert, new, Selection::Only(Arc::new(before - after))));
+            changes.push((Change::Delete, new.clone(), Selection::Only(Arc::new(&after - &before))));
+            changes.push((Change::Insert, new, Selection::Only(Arc::new(before - after))));
         }
-        changes.extend(added.into_iter().flatten().map(|file| changed(Change::Insert, file, Selection::Live)));
+        changes.extend(added.into_iter().flatten().map(|file| (Change::Insert, file, Selection::Live)));
         Ok(changes)
+    }
+
+    /// Whether no commit after that version took a row away.
+    pub async fn has_only_appended_since(&self, version: u64) -> Result<bool> {
+        let entries =
+            futures::stream::iter(version + 1..=self.version).map(|version| self.table.required_entry(version));
+        let removes_rows = |action: &Action| action.remove.as_ref().is_some_and(|file| file.data_change);
+        let verdicts = entries.buffered(PARALLEL_READS).map_ok(|entry| !entry.actions.iter().any(removes_rows));
+        verdicts.try_all(std::future::ready).await
     }
 
     /// A `remove` need not give the file's size and partition. The version before it does.

@@ -25,7 +25,9 @@ pub enum Error {
 /// Without the words "Generic … error" that `object_store` puts before a store's own message.
 fn describe_storage(error: &object_store::Error) -> String {
     match error {
-        object_store::Error::Generic { source, .. } => source.to_string(),
+        object_store::Error::Generic { source, .. } | object_store::Error::NotSupported { source } => {
+            source.to_string()
+        }
         other => other.to_string(),
     }
 }
@@ -52,6 +54,7 @@ impl Error {
             Self::Invalid { class, .. } | Self::Conflict { class, .. } => class,
             Self::Corrupt(_) => "DELTA_STATE_RECOVER_ERROR",
             Self::Parquet { .. } | Self::Arrow(_) => "FAILED_READ_FILE",
+            Self::Storage(object_store::Error::NotSupported { .. }) => "MLV_READ_ONLY",
             Self::Storage(_) => "STORAGE_ERROR",
         }
     }

@@ -12,6 +12,7 @@ mod conflict;
 mod conform;
 mod deletion_vector;
 mod dictionary;
+mod difference;
 mod encoder;
 mod encoding;
 mod error;
@@ -40,6 +41,7 @@ pub use changes::{CHANGE_TYPE, Change, ChangedFile};
 pub use conflict::Reads;
 pub use conform::conform;
 pub use deletion_vector::Positions;
+pub use difference::Piece;
 pub use error::{Error, Result};
 pub use evolution::Place;
 pub use history::Commit;
@@ -53,7 +55,7 @@ pub use snapshot::Snapshot;
 pub use stats::{Bounds, FileStats};
 pub use table::Table;
 pub use transaction::Transaction;
-pub use writer::DataWriter;
+pub use writer::{DataWriter, bytes_in_use};
 
 /// How many small files are read at once.
 const PARALLEL_READS: usize = 16;

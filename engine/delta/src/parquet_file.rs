@@ -21,6 +21,7 @@ use parquet::file::metadata::{PageIndexPolicy, ParquetMetaData, ParquetMetaDataR
 use parquet::schema::types::ColumnDescPtr;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 const BATCH_ROWS: usize = 8192;
 /// The next is fetched while one is decoded.
@@ -38,11 +39,11 @@ impl ParquetFile {
         // Asking for the footer would fetch all of such a file anyway.
         let is_small = (1..=FOOTER_GUESS_BYTES as u64).contains(&size);
         let whole = if is_small { Some(store.get_range(&path, 0..size).await?) } else { None };
-        Self::over(StoreRanges { store, path, size, whole }).await
+        Self::over(StoreRanges { store, path, size, whole, counter: None }).await
     }
 
     pub(crate) async fn from_bytes(store: Arc<dyn ObjectStore>, path: Path, bytes: Bytes) -> Result<Self> {
-        Self::over(StoreRanges { store, path, size: bytes.len() as u64, whole: Some(bytes) }).await
+        Self::over(StoreRanges { store, path, size: bytes.len() as u64, whole: Some(bytes), counter: None }).await
     }
 
     async fn over(mut ranges: StoreRanges) -> Result<Self> {
@@ -67,6 +68,18 @@ impl ParquetFile {
         };
         let options = ArrowReaderOptions::new().with_schema(self.schema().clone());
         ArrowReaderMetadata::try_new(Arc::new(metadata), options).map_or(self.clone(), |footer| Self { footer, ..self })
+    }
+
+    /// The same file, which adds the bytes of what is read from it to a counter.
+    pub fn counting_bytes(mut self, counter: Arc<AtomicU64>) -> Self {
+        self.ranges.counter = Some(counter);
+        self
+    }
+
+    /// Whether equal bytes in the two files are equal rows.
+    pub(crate) fn is_laid_out_as(&self, other: &Self) -> bool {
+        self.footer.parquet_schema().root_schema() == other.footer.parquet_schema().root_schema()
+            && calendar::is_julian(self.metadata()) == calendar::is_julian(other.metadata())
     }
 
     pub fn schema(&self) -> &SchemaRef {
@@ -194,6 +207,14 @@ struct StoreRanges {
     path: Path,
     size: u64,
     whole: Option<Bytes>,
+    counter: Option<Arc<AtomicU64>>,
+}
+
+impl StoreRanges {
+    fn count(&self, ranges: &[Range<u64>]) {
+        let bytes = ranges.iter().map(|range| range.end.saturating_sub(range.start)).sum();
+        self.counter.iter().for_each(|counter| _ = counter.fetch_add(bytes, Ordering::Relaxed));
+    }
 }
 
 fn slice(whole: &Bytes, range: Range<u64>) -> Result<Bytes, ParquetError> {
@@ -223,6 +244,7 @@ fn external(error: object_store::Error) -> ParquetError {
 
 impl AsyncFileReader for StoreRanges {
     fn get_bytes(&mut self, range: Range<u64>) -> BoxFuture<'_, Result<Bytes, ParquetError>> {
+        self.count(std::slice::from_ref(&range));
         async move {
             match &self.whole {
                 Some(whole) => slice(whole, range),
@@ -233,6 +255,7 @@ impl AsyncFileReader for StoreRanges {
     }
 
     fn get_byte_ranges(&mut self, ranges: Vec<Range<u64>>) -> BoxFuture<'_, Result<Vec<Bytes>, ParquetError>> {
+        self.count(&ranges);
         async move {
             match &self.whole {
                 Some(whole) => ranges.into_iter().map(|range| slice(whole, range)).collect(),

@@ -8,15 +8,18 @@ pub(crate) const ROWS_VERSION: &str = "mlvRowsVersion";
 
 /// What one commit says of it, if anything.
 pub(crate) fn stated_by(version: u64, actions: &[Action]) -> Option<u64> {
-    let changes = |action: &Action| {
-        action.meta_data.is_some()
-            || action.add.as_ref().is_some_and(|file| file.data_change)
+    let changes_rows = |action: &Action| {
+        action.add.as_ref().is_some_and(|file| file.data_change)
             || action.remove.as_ref().is_some_and(|file| file.data_change)
     };
-    if actions.iter().any(changes) {
+    if actions.iter().any(changes_rows) {
         return Some(version);
     }
-    actions.iter().find_map(Action::info)?[ROWS_VERSION].as_u64().filter(|stated| *stated <= version)
+    // A view's refresh may store its new state and no row, and then it says so.
+    let stated = actions.iter().find_map(Action::info).and_then(|info| info[ROWS_VERSION].as_u64());
+    stated
+        .filter(|stated| *stated <= version)
+        .or(actions.iter().any(|action| action.meta_data.is_some()).then_some(version))
 }
 
 impl Snapshot {

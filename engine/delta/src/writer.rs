@@ -137,7 +137,8 @@ impl DataWriter {
         if count < MIN_COPIED_ROWS || rows.count(stretch) < count || !self.layout.would_write(file) {
             return Ok(false);
         }
-        let (stored, key) = (file.stored_group(group).await?, self.layout.schema.partition_of(add)?);
+        let (stored, key) =
+            (file.clone().with_page_index().await.stored_group(group).await?, self.layout.schema.partition_of(add)?);
         // Encodings for the rows that come later are chosen from rows like them.
         let mut sample = Vec::new();
         if self.open.get(&key).is_none_or(|open| open.encoder.is_none()) {
@@ -295,7 +296,7 @@ impl Layout {
 impl OpenFile {
     fn push(&mut self, rows: RecordBatch, layout: &Layout) -> Result<(), ParquetError> {
         self.waiting_rows += rows.num_rows();
-        self.bytes += rows.columns().iter().map(own_bytes).sum::<usize>();
+        self.bytes += rows.columns().iter().map(bytes_in_use).sum::<usize>();
         self.waiting.push(rows);
         if self.encoder.is_some()
             || self.waiting_rows >= encoding::SAMPLE_ROWS
@@ -332,7 +333,7 @@ impl OpenFile {
 }
 
 /// String views share their buffers with other partitions' rows, so only the bytes in use count.
-fn own_bytes(array: &ArrayRef) -> usize {
+pub fn bytes_in_use(array: &ArrayRef) -> usize {
     match array.as_string_view_opt() {
         Some(strings) => strings.len() * 16 + strings.total_buffer_bytes_used(),
         None => array.get_array_memory_size(),

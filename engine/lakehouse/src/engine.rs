@@ -91,12 +91,12 @@ impl Engine {
                 )
                 .await,
             ),
-            Request::Refresh { views, full, with_upstream, cells } => {
+            Request::Refresh { views, full, with_upstream, verify, cells } => {
                 let names = views.iter().map(name).collect::<Result<Vec<_>>>()?;
                 let scope =
                     if names.is_empty() { RefreshScope::All } else { RefreshScope::Views { names, with_upstream } };
                 let mut outcome = ScriptOutcome::default();
-                let refresh = Ok(Statement::Refresh(Refresh { scope, full }));
+                let refresh = Ok(Statement::Refresh(Refresh { scope, full, verify }));
                 let failure =
                     self.statement(refresh, Span::default(), &Call { cells, ..call }, &mut outcome).await.err();
                 outcome.error = failure.map(|error| Diagnostic { span: None, ..*error.0 });
@@ -126,7 +126,7 @@ impl Engine {
                 let health = statements::health_of_named(&job, &name(&table)?).await.map_err(Error::unplaced)?;
                 Response::Health { tables: vec![health] }
             }
-            Request::Schedules => Response::Schedules { schedules: schedules::all(&job.lake).await? },
+            Request::Schedules => Response::Schedules { schedules: schedules::all(&job).await? },
             Request::PutFile { path } => load::put_file(&job.lake, &path, bytes).await.map(|()| Response::Done)?,
             Request::DeleteFile { path } => load::delete_file(&job.lake, &path).await.map(|()| Response::Done)?,
             Request::Export { published } => Response::Bytes { bytes: transfer::export(&job, published).await? },

@@ -10,6 +10,7 @@ use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
 use datafusion::execution::memory_pool::{GreedyMemoryPool, MemoryConsumer, MemoryReservation};
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder};
+use datafusion::logical_expr::LogicalPlan;
 use datafusion::physical_expr::PhysicalSortExpr;
 use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_plan::sorts::sort::SortExec;
@@ -57,10 +58,14 @@ impl Job {
             .build()
     }
 
+    pub fn optimized(&self, plan: &LogicalPlan) -> Result<LogicalPlan> {
+        Ok(self.state().optimize(plan)?)
+    }
+
     /// The streams that together hold the plan's rows.
-    pub async fn streams(&self, plan: &Plan) -> Result<Vec<SendableRecordBatchStream>> {
+    pub async fn streams(&self, plan: &LogicalPlan) -> Result<Vec<SendableRecordBatchStream>> {
         let state = self.state();
-        let (physical, context) = (state.create_physical_plan(plan.logical()).await?, state.task_ctx());
+        let (physical, context) = (state.create_physical_plan(plan).await?, state.task_ctx());
         let partitions = 0..physical.output_partitioning().partition_count();
         partitions.map(|partition| Ok(physical.execute(partition, context.clone())?)).collect()
     }
@@ -91,11 +96,16 @@ impl Job {
 
     /// All the plan's rows, held against the memory pool until they are dropped.
     pub async fn collect(&self, plan: &Plan) -> Result<Rows> {
+        let (batches, held) = self.collect_batches(plan.logical()).await?;
+        Ok(Rows { columns: plan.columns(), batches, _held: Some(held) })
+    }
+
+    pub async fn collect_batches(&self, plan: &LogicalPlan) -> Result<(Vec<RecordBatch>, Arc<MemoryReservation>)> {
         let held = Arc::new(MemoryConsumer::new("the result").register(&self.lake.runtime.memory_pool));
         let parts =
             self.streams(plan).await?.into_iter().map(|stream| self.spawn(gather(self.clone(), stream, held.clone())));
         let batches = futures::future::try_join_all(parts.collect::<Vec<_>>()).await?.concat();
-        Ok(Rows { columns: plan.columns(), batches, _held: Some(held) })
+        Ok((batches, held))
     }
 }
 

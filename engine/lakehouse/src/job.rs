@@ -3,17 +3,23 @@
 use crate::catalog::{DEFAULT_SCHEMA, Lake, Pins, PlainView, TableName};
 use crate::error::{Error, Result};
 use crate::runs::Recorder;
+use crate::scan::Meter;
 use crate::{Lease, Listener};
+use futures::future::{Either, select};
 use mlv_api::Event;
 use mlv_spark::ast::Name;
 use mlv_spark::{Context, Settings};
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 const LEASE_RETRY: Duration = Duration::from_millis(10);
+const STOP_POLL: Duration = Duration::from_millis(200);
+/// How long canceled work has to notice, and to clean up.
+pub(crate) const GRACE: Duration = Duration::from_secs(1);
 
 /// What `USE`, `SET`, `DECLARE` and `CREATE TEMPORARY VIEW` change.
 pub(crate) struct Session {
@@ -71,13 +77,15 @@ pub(crate) struct Job {
     pub run: Option<Arc<Recorder>>,
     pub listener: Listener,
     pub stop: Arc<Stop>,
+    pub meter: Arc<Meter>,
 }
 
 impl Job {
     pub fn new(lake: Arc<Lake>, session: Arc<Mutex<Session>>, listener: Listener, stop: Arc<Stop>) -> Self {
         let (context, now_micros) = (session.lock().context.clone(), lake.now_micros());
         let (pins, stopwatch) = (Arc::new(Pins::new(lake.clone())), lake.stopwatch_ms());
-        Self { pins, lake, session, context, params: Arc::default(), now_micros, stopwatch, run: None, listener, stop }
+        let (params, meter) = Default::default();
+        Self { pins, lake, session, context, params, now_micros, stopwatch, run: None, listener, stop, meter }
     }
 
     /// For the statement after this one.
@@ -89,6 +97,11 @@ impl Job {
     /// The same statement, looking at the lake afresh.
     pub fn repinned(&self) -> Self {
         Self { pins: Arc::new(Pins::new(self.lake.clone())), ..self.clone() }
+    }
+
+    /// The same statement, counting what it reads from nought.
+    pub fn metered(&self) -> Self {
+        Self { meter: Arc::default(), ..self.clone() }
     }
 
     pub fn started_ms(&self) -> i64 {
@@ -115,6 +128,21 @@ impl Job {
     pub async fn pace(&self) -> Result<()> {
         self.lake.host.pause().await;
         if self.is_canceled() { Err(Error::new(Error::CANCELED, "The statement was canceled.")) } else { Ok(()) }
+    }
+
+    /// Gives up on work that has not ended soon after a cancel, as when a host does not answer. What it leaves is
+    /// what a crash would.
+    pub async fn unless_abandoned<T>(&self, grace: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let abandon = async {
+            while !self.is_canceled() {
+                self.lake.host.sleep(STOP_POLL).await;
+            }
+            self.lake.host.sleep(grace).await;
+            Err(Error::new(Error::CANCELED, "The statement was canceled."))
+        };
+        match select(pin!(work), pin!(abandon)).await {
+            Either::Left((outcome, _)) | Either::Right((outcome, _)) => outcome,
+        }
     }
 
     /// For a lease that is held as long as some work takes. Only a cancel ends the wait.

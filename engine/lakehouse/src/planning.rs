@@ -26,10 +26,12 @@ pub(crate) struct Version {
 pub(crate) struct Sources {
     fetched: HashMap<Key, Result<Option<Source>>>,
     /// Every table and plain view that is read, by name.
-    tables: BTreeMap<String, Arc<Snapshot>>,
+    pub tables: BTreeMap<String, Arc<Snapshot>>,
     plain_views: BTreeMap<String, Version>,
     /// Something is read that has no version, such as `sys.runs`.
     pub has_unversioned: bool,
+    /// Something that is read and is not simply a Delta table's rows.
+    pub opaque: Option<String>,
 }
 
 /// The reference, the schema that it is read from, and whether it may be a temporary view.
@@ -91,7 +93,7 @@ impl Sources {
         let is_fabrics =
             name == TableName::new(DEFAULT_SCHEMA, system::DQ_METRICS) && job.pins.get(&name).await?.is_none();
         if is_plain && (name.schema == system::SCHEMA || is_fabrics || name.is_files()) {
-            self.has_unversioned = true;
+            (self.has_unversioned, self.opaque) = (true, Some(mlv_api::mask_secrets(&name.to_string())));
             return computed(match name.is_files() {
                 true => load::in_place(job, &name.schema, &name.name, context).await?,
                 false => memory_table(system::table(job, &name.name).await?),
@@ -104,6 +106,11 @@ impl Sources {
         }
         let latest = job.pins.rows_of(&object).await?.ok_or_else(no_history)?;
         self.tables.insert(name.to_string(), latest.clone());
+        match reference {
+            Reference::Table(_) => {}
+            Reference::Function { name: function, .. } => self.opaque = Some(format!("{function}() of {name}")),
+            _ => self.opaque = Some(format!("the history of {name}")),
+        }
         let past = Past { job, context, latest: &latest };
         let snapshot = match reference {
             Reference::Table(_) => latest.clone(),

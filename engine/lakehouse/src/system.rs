@@ -28,7 +28,7 @@ pub(crate) fn table<'a>(job: &'a Job, name: &'a str) -> BoxFuture<'a, Result<Rec
             "steps" => steps(&history().await?),
             DQ_METRICS => quality_metrics(&history().await?),
             "insights" => insights(&runs::insights(job, &history().await?).await?),
-            "schedules" => schedules::table(&job.lake).await,
+            "schedules" => schedules::table(job).await,
             "table_health" => maintenance::lake_health_table(job).await,
             "views" => definitions(&Graph::of_lake(job).await?),
             "lineage" => lineage(&Graph::of_lake(job).await?),

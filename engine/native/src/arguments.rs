@@ -59,6 +59,9 @@ pub enum Command {
         /// Also refresh the views that the named ones read
         #[arg(long)]
         upstream: bool,
+        /// Then compute each view again, and fail if its stored rows differ
+        #[arg(long)]
+        verify: bool,
     },
     /// Write a copy of the lake for a static host, with only its current rows
     Publish {

@@ -87,7 +87,12 @@ impl Client {
     }
 
     pub async fn statements(&mut self, request: Request, source: Option<(String, String)>) -> Result<(), Failure> {
-        let Response::Sql(ScriptOutcome { statements, error }) = self.request(request).await? else { return Ok(()) };
+        let Response::Sql(outcome) = self.request(request).await? else { return Ok(()) };
+        self.show(outcome, source)
+    }
+
+    pub fn show(&mut self, outcome: ScriptOutcome, source: Option<(String, String)>) -> Result<(), Failure> {
+        let ScriptOutcome { statements, error } = outcome;
         let mut printed = Ok(());
         for result in statements.into_iter().filter_map(|statement| statement.result) {
             match self.format {

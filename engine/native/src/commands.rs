@@ -74,8 +74,8 @@ async fn open_and_run(Arguments { lake, format, memory, command }: Arguments) ->
         Command::Run { files, params } => {
             client.scripts(files.iter().map(|file| read(file)).collect::<Result<_, _>>()?, &params).await
         }
-        Command::Refresh { views, full, upstream } => {
-            let request = Request::Refresh { views, full, with_upstream: upstream, cells: client.cells() };
+        Command::Refresh { views, full, upstream, verify } => {
+            let request = Request::Refresh { views, full, with_upstream: upstream, verify, cells: client.cells() };
             client.statements(request, None).await
         }
         Command::Publish { destination, files, dropped_rows, history } => {
@@ -136,7 +136,7 @@ impl Client {
         let steps =
             of_run("concat(repeat('  ', depth), statement) AS step, input, output, status, duration_ms", "steps");
         let views = of_run(
-            "view, status, policy, reason, rows_added, rows_removed, rows_dropped, duration_ms, error",
+            "view, status, policy, reason, rows_added, rows_removed, rows_dropped, rows_read, duration_ms, error",
             "view_runs",
         );
         let Response::Runs { runs } = self.request(Request::Runs { limit: usize::MAX }).await? else { return Ok(()) };
@@ -173,16 +173,28 @@ impl Client {
         let before = self.tables_health(&table).await?;
         let script = self.script(mlv_api::maintenance_script(table.as_deref()), Vec::new());
         let Response::Sql(outcome) = self.request(script).await? else { return Ok(()) };
+        // The script ends at a table that fails, which must not keep the others waiting night after night.
+        let failure = outcome.error.as_ref().filter(|error| table.is_none() && error.class != "CANCELED");
+        for other in before.iter().filter(|other| failure.is_some() && !other.anomalies.is_empty()) {
+            self.request(self.script(mlv_api::maintenance_script(Some(&other.table)), Vec::new())).await?;
+        }
         self.health(table, &before).await?;
         outcome.error.map_or(Ok(()), |error| Err(error.into()))
     }
 
     async fn simulate(&mut self, minutes: u64) -> Result<(), Failure> {
-        let last_real = self.request(Request::Runs { limit: 1 }).await?;
-        let since =
-            if let Response::Runs { runs } = last_real { runs.first().map_or(0, |run| run.started_at) } else { 0 };
-        self.query(format!("ADVANCE CLOCK BY INTERVAL {minutes} MINUTES"), Vec::new()).await?;
-        let failures = RunFilter { days: 30, status: Some(mlv_api::Status::Failed), limit: 1, ..RunFilter::default() };
+        let advance = self.script(format!("ADVANCE CLOCK BY INTERVAL {minutes} MINUTES"), Vec::new());
+        let Request::Sql(advance) = advance else { return Ok(()) };
+        let advance = Request::Sql(mlv_api::Script { page_rows: None, ..advance });
+        let Response::Sql(outcome) = self.request(advance).await? else { return Ok(()) };
+        let failed_schedule = outcome.result_sets().find_map(|result| {
+            let failures = result.columns.iter().position(|column| column.name == "failed")?;
+            let row = result.rows.iter().find(|row| row[failures].as_deref() != Some("0"))?;
+            row[0].as_deref().map(|name| name.trim_matches('"').to_owned())
+        });
+        self.show(outcome, None)?;
+        let failures =
+            RunFilter { days: 30, status: Some(mlv_api::Status::Failed), limit: 1000, ..RunFilter::default() };
         let Response::Monitor(monitor) = self.request(Request::Monitor(failures)).await? else { return Ok(()) };
         for insight in monitor.insights {
             writeln!(
@@ -191,18 +203,12 @@ impl Client {
                 printable(&format!("{}: {}. {}", insight.view, insight.title, insight.evidence))
             )?;
         }
-        match monitor
-            .runs
-            .into_iter()
-            .find(|run| run.started_at > since)
-            .and_then(|run| Some((run.schedule?, run.error?)))
-        {
-            Some((schedule, error)) => {
-                Err(Diagnostic { message: format!("The schedule {schedule} failed: {}", error.message), ..error }
-                    .into())
-            }
-            None => Ok(()),
-        }
+        let Some(schedule) = failed_schedule else { return Ok(()) };
+        let error =
+            monitor.runs.into_iter().find(|run| run.schedule.as_ref() == Some(&schedule)).and_then(|run| run.error);
+        let error =
+            error.unwrap_or_else(|| Diagnostic::new("MLV_RUN_FAILED", "The run is older than the 30 days of history."));
+        Err(Diagnostic { message: format!("The schedule {schedule} failed: {}", error.message), ..error }.into())
     }
 
     async fn import(&self, file: &Path) -> Result<(), Failure> {

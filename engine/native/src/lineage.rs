@@ -25,6 +25,7 @@ fn facts(view: &LineageNode) -> Vec<String> {
         view.rows.map(|rows| format!("{rows} {}", if rows == 1 { "row" } else { "rows" })),
         (view.rows_dropped > 0).then(|| format!("{} dropped", view.rows_dropped)),
         view.stale.then(|| "stale".to_owned()),
+        view.outlook.as_ref().filter(|_| view.stale).map(|next| format!("next {}", next.own.policy)),
         view.last_run.as_ref().map(|run| format!("last run {}", run.status)),
         view.problem.as_ref().map(|problem| format!("broken: {problem}")),
     ];

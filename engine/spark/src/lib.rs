@@ -11,6 +11,7 @@
 
 pub mod ast;
 mod coercion;
+mod constructs;
 mod error;
 mod functions;
 mod kernel;
@@ -23,6 +24,7 @@ mod types;
 mod values;
 mod variable;
 
+pub use constructs::{Construct, Constructs};
 pub use error::{Error, Result, nearest};
 pub use functions::reference as function_reference;
 pub use mlv_api::{quote_identifier, quote_string};
@@ -31,7 +33,7 @@ pub use resolver::{
     Assignment, Catalog, ChangeTarget, Context, OutputColumn, Plan, Resolver, RowTest, Source, ViewSource,
 };
 pub use settings::Settings;
-pub use source::{BatchStream, Pacer, SourceExec, memory_table};
+pub use source::{BatchStream, Pacer, SourceExec, memory_table, with_standard_nans};
 pub use types::{StructField, Type};
 pub use values::{Json, TextReader, render_cells};
 pub use variable::Variable;

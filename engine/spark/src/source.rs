@@ -113,14 +113,22 @@ impl ExecutionPlan for SourceExec {
                 if let Some(pause) = pause {
                     pause.await?;
                 }
-                let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-                let (schema, columns, _) = batch.into_parts();
-                let columns = columns.into_iter().map(with_one_nan).collect::<Result<_, _>>()?;
-                Ok(RecordBatch::try_new_with_options(schema, columns, &options)?)
+                Ok(with_standard_nans(batch)?)
             }
         });
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), paced)))
     }
+}
+
+/// Every NaN becomes the one that Spark has, so that rows can be compared by their bits.
+pub fn with_standard_nans(batch: RecordBatch) -> Result<RecordBatch, arrow::error::ArrowError> {
+    let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+    let (schema, columns, _) = batch.into_parts();
+    RecordBatch::try_new_with_options(
+        schema,
+        columns.into_iter().map(with_one_nan).collect::<Result<_, _>>()?,
+        &options,
+    )
 }
 
 impl DisplayAs for SourceExec {

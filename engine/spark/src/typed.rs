@@ -1,5 +1,6 @@
 //! Expressions with their Spark types, and the few constructors that everything else is built from.
 
+use crate::constructs::{Construct, Notes};
 use crate::error::bail;
 use crate::kernel::{Arg, Args, Body, Kernel};
 use crate::values::cast::{Caster, Mode, can_cast};
@@ -15,7 +16,6 @@ use datafusion::physical_expr::{PhysicalExpr, create_physical_expr};
 use itertools::Itertools;
 use mlv_api::Span;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 /// A larger constant stays a call, so that plans stay small.
 const MAX_FOLDED_BYTES: usize = 64 * 1024;
@@ -36,8 +36,7 @@ pub(crate) struct Env {
     pub rejects_legacy_dates: bool,
     pub now_micros: i64,
     pub context: crate::Context,
-    /// Set once something reads the clock or draws a random number.
-    pub volatile: Arc<AtomicBool>,
+    pub notes: Notes,
     /// Inside a view: the place of its name in the user's SQL, where errors at run time should point.
     pub blamed: Option<Span>,
 }
@@ -153,8 +152,12 @@ impl Site {
 
     /// The time at which the statement began.
     pub fn now(&self) -> i64 {
-        self.env.volatile.store(true, Ordering::Relaxed);
+        self.note(Construct::Clock);
         self.env.now_micros
+    }
+
+    pub fn note(&self, construct: Construct) {
+        self.env.notes.add(construct, self.env.blamed.unwrap_or(self.span));
     }
 
     pub fn cast(&self, value: Typed, to: &Type) -> Result<Typed> {

@@ -4,7 +4,7 @@ use super::{dropped_rows_button, preview_sql, sql_button};
 use crate::format;
 use crate::state::State;
 use leptos::prelude::*;
-use mlv_api::{LineageNode, ObjectKind, ViewRun};
+use mlv_api::{Forecast, LineageNode, ObjectKind, Outlook, Policy, ViewRun};
 
 #[component]
 pub fn Details() -> impl IntoView {
@@ -36,6 +36,7 @@ fn details(node: LineageNode) -> impl IntoView {
             </div>
             {node.problem.or(missing).map(|problem| view! { <p class="failed">{problem}</p> })}
             {node.last_run.map(last_run)}
+            {node.outlook.filter(|_| node.stale).map(next_refresh)}
             <div class="actions">{(node.kind != ObjectKind::Missing).then(|| sql_button("Rows", preview_sql(&name)))} {view_actions}</div>
         </aside>
     }
@@ -48,8 +49,28 @@ fn last_run(run: ViewRun) -> impl IntoView {
         broken.map(|count| format!("{} broke {}", format::counted(count.rows, "row"), count.constraint)).collect();
     let broken = if broken.is_empty() { String::new() } else { format!(" {}.", broken.join("; ")) };
     let reason = if run.reason.is_empty() { String::new() } else { format!(" {}.", run.reason) };
+    let read = match run.rows_read {
+        0 => String::new(),
+        rows => format!(" It read {} ({}).", format::counted(rows, "row"), format::size(run.bytes_read)),
+    };
     view! {
-        <p>{format!("{status} at {}, in {}.{reason}{broken}", format::moment(run.started_at), format::duration(run.duration_ms))}</p>
+        <p>{format!("{status} at {}, in {}.{reason}{read}{broken}", format::moment(run.started_at), format::duration(run.duration_ms))}</p>
         {run.error.map(|error| view! { <p class="failed">{error.message}</p> })}
+    }
+}
+
+fn next_refresh(outlook: Outlook) -> impl IntoView {
+    let words = |Forecast { policy, reason }: &Forecast| match policy {
+        Policy::NoRefresh => format!("nothing to do. {reason}."),
+        Policy::IncrementalRefresh => format!("incremental. {reason}."),
+        Policy::FullRefresh => format!("full. {reason}."),
+    };
+    let reads = outlook
+        .rows_to_read
+        .zip(outlook.bytes_to_read)
+        .map(|(rows, bytes)| format!(" It starts from {} ({}).", format::counted(rows, "row"), format::size(bytes)));
+    view! {
+        <p><b>"Next refresh: "</b> {words(&outlook.own)} {reads}</p>
+        <p><b>"In Fabric: "</b> {words(&outlook.fabric)}</p>
     }
 }

@@ -160,7 +160,7 @@ impl Lake {
             files.retain(|file| *file != fence);
             match intent.to.as_ref().map(|to| self.table_at(to)).transpose()?.flatten() {
                 Some(to) => self.copy_table(table, &files, &to).await?,
-                None => views::dropped::remove(self, &intent.id, None).await?,
+                None => views::remove_side_files(self, &intent.id).await?,
             }
             self.delete(files).await?;
             self.delete(vec![fence]).await?;

@@ -4,6 +4,7 @@ use super::{DEFAULT_SCHEMA, Lake, PlainView, Shortcut, TableName, in_parallel};
 use crate::error::{Error, Result, bail};
 use crate::scan::ReadLog;
 use crate::system;
+use crate::views::Handover;
 use futures::StreamExt;
 use mlv_delta::{Snapshot, Table};
 use object_store::path::Path;
@@ -28,6 +29,8 @@ pub(crate) struct Pins {
     /// The tables behind shortcuts, by address.
     followed: Mutex<HashMap<String, Arc<Snapshot>>>,
     pub reads: Arc<ReadLog>,
+    /// The changes of the views that this run has refreshed, by table id.
+    handovers: Mutex<HashMap<String, Handover>>,
 }
 
 /// The names in the lake. Other tools' folders may be in any letter case.
@@ -107,6 +110,7 @@ impl Pins {
             objects: Mutex::default(),
             followed: Mutex::default(),
             reads: Arc::default(),
+            handovers: Mutex::default(),
         }
     }
 
@@ -247,6 +251,19 @@ impl Pins {
             );
         }
         Ok(self.lake.table(root))
+    }
+
+    pub fn hand_over(&self, table_id: &str, handover: Handover) {
+        self.handovers.lock().insert(table_id.into(), handover);
+    }
+
+    pub fn handed_over(&self, table_id: &str) -> Option<Handover> {
+        self.handovers.lock().get(table_id).cloned()
+    }
+
+    /// Frees a view's change, once all its children have had it.
+    pub fn forget_handover(&self, table_id: &str) {
+        self.handovers.lock().remove(table_id);
     }
 
     /// Moves a pin to a version that this statement made or found.

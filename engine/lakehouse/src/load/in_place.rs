@@ -64,7 +64,7 @@ pub(crate) async fn inspect(job: &Job, path: &str) -> Result<(Rows, String)> {
 
     let source = open(job, &FileSelection::new(path, format, options.clone()), &job.context).await?;
     let plan = Sources::default().resolver(job, &job.context).plan_table("files", Arc::new(source.clone()))?;
-    let first = futures::stream::iter(job.streams(&plan).await?).flatten().try_next().await?;
+    let first = futures::stream::iter(job.streams(plan.logical()).await?).flatten().try_next().await?;
     let batches = first.iter().map(|batch| batch.slice(0, batch.num_rows().min(PREVIEW_ROWS))).collect();
     let given = options.iter().map(|(key, value)| format!("'{key}' = {}", mlv_spark::quote_string(value)));
     let options = given.chain(source.findings.needed_options()).join(", ");

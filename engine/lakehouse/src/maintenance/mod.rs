@@ -8,7 +8,7 @@ mod vacuum;
 mod zorder;
 
 pub(crate) use health::{health_columns, health_of, health_of_lake, lake_health_table};
-pub(crate) use optimize::{auto_compact, optimize};
+pub(crate) use optimize::{auto_compact, optimize, tidy_view};
 pub(crate) use vacuum::{UNNAMED_GRACE_MS, files_lease_name, vacuum};
 
 use crate::Lease;

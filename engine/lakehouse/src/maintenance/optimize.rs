@@ -4,7 +4,7 @@ use super::health::COMMITS_SINCE_CHECKPOINT;
 use super::packing::{self, Sizes, by_partition};
 use super::rewrite::Rewrite;
 use super::{location, maintainable};
-use crate::catalog::TableName;
+use crate::catalog::{Object, TableName};
 use crate::error::{Error, Result, bail};
 use crate::job::Job;
 use crate::planning::Sources;
@@ -115,17 +115,40 @@ async fn compact_if_due(job: &Job, name: &TableName, snapshot: &Arc<Snapshot>) {
     if switch.is_none_or(|switch| switch.eq_ignore_ascii_case("false")) {
         return;
     }
-    let work = async {
+    let due = || {
         let sizes = Sizes::of(&snapshot.metadata, settings, "autoCompact")?;
         let least = packing::number(settings, "autoCompact", "minNumFiles")?.unwrap_or(AUTO_MIN_FILES).max(2);
         let mut partitions = by_partition(snapshot, snapshot.files().iter().filter(|file| sizes.is_small(file)))?;
         partitions.retain(|files| files.len() as u64 >= least);
+        Ok((sizes, partitions))
+    };
+    compact_unasked(job, name, snapshot, due()).await;
+}
+
+/// Follows a refresh in part, which adds a few small files each time.
+pub(crate) async fn tidy_view(job: &Job, name: &TableName) {
+    let Ok(Some(Object::Table(view))) = job.pins.get(name).await else { return };
+    let due = || {
+        let sizes = Sizes::of(&view.metadata, &job.context.settings, "autoCompact")?;
+        Ok((sizes, sizes.untidy(by_partition(&view, view.files())?)))
+    };
+    compact_unasked(job, name, &view, due()).await;
+}
+
+async fn compact_unasked(
+    job: &Job,
+    name: &TableName,
+    snapshot: &Arc<Snapshot>,
+    due: Result<(Sizes, Vec<Vec<Arc<Add>>>)>,
+) {
+    let work = async {
+        let (sizes, partitions) = due?;
         if !partitions.is_empty() {
             let target = Target::existing(name.clone(), snapshot.clone());
             let mut transaction = target.transaction(job, "OPTIMIZE");
             let parameters = [("predicate", "[]"), ("zOrderBy", "[]"), ("auto", "true")];
             transaction.parameters.extend(parameters.map(|(name, value)| (name, value.into())));
-            let rewrite = Rewrite { job: job.clone(), snapshot: snapshot.clone(), sizes, zorder: Vec::new() };
+            let rewrite = Rewrite { job: job.metered(), snapshot: snapshot.clone(), sizes, zorder: Vec::new() };
             compact(&target, rewrite, partitions, transaction).await?;
         }
         Ok::<_, Error>(())

@@ -1,6 +1,7 @@
 //! Which files compaction takes. Health goes by the same rules, so that it flags only what `OPTIMIZE` clears.
 
 use crate::error::{Result, bail};
+use itertools::Itertools;
 use mlv_delta::{Add, Metadata, Snapshot};
 use mlv_spark::Settings;
 use std::collections::{BTreeMap, HashMap};
@@ -10,6 +11,11 @@ use std::sync::Arc;
 const FILLED_TAG: &str = "mlv.filledTo";
 /// As in Delta.
 const MAX_DELETED_PERCENT: u128 = 5;
+/// A view is compacted unasked once that would save this many files, or a file has lost this share of its rows.
+const UNTIDY_FILES: usize = 8;
+const UNTIDY_DELETED_PERCENT: u128 = 30;
+/// So small a file is always worth merging with another.
+const TINY_BYTES: u64 = 256 << 10;
 
 /// In bytes.
 #[derive(Clone, Copy)]
@@ -42,6 +48,29 @@ impl Sizes {
             [only] if has_valid_statistics(only) && !only.has_deletion_vector() => Vec::new(),
             _ => chosen,
         }
+    }
+
+    /// The files of a view to compact now. A file is merged only with others that together are about its size, so
+    /// that a row is written again a few times in all, and not at each refresh.
+    pub fn untidy(&self, partitions: Vec<Vec<Arc<Add>>>) -> Vec<Vec<Arc<Add>>> {
+        let is_sparse = |file: &Add| {
+            u128::from(file.deleted_rows()) * 100
+                > u128::from(file.physical_rows().unwrap_or(u64::MAX)) * UNTIDY_DELETED_PERCENT
+        };
+        let choose = |mut files: Vec<Arc<Add>>| {
+            let (mut smaller, mut largest) = (0u64, 0);
+            for size in files.iter().filter(|file| self.is_small(file)).map(|file| file.size).sorted() {
+                largest = if size <= smaller.max(TINY_BYTES) { size } else { largest };
+                smaller = smaller.saturating_add(size);
+            }
+            files.retain(|file| (file.size <= largest && self.is_small(file)) || is_sparse(file));
+            files
+        };
+        let least = UNTIDY_FILES.max(partitions.len());
+        let mut chosen = partitions.into_iter().map(choose).collect_vec();
+        let is_crowded = chosen.iter().map(|files| files.len().saturating_sub(1)).sum::<usize>() >= least;
+        chosen.retain(|files| (is_crowded && files.len() > 1) || files.iter().any(|file| is_sparse(file)));
+        chosen
     }
 
     /// Marks all of a partition's new files but the last, so that a second compaction leaves them alone.

@@ -13,7 +13,7 @@ use itertools::Itertools;
 use mlv_delta::{Cutoffs, Metadata, Table, Unneeded};
 use mlv_spark::ast::Vacuum;
 use object_store::ObjectMeta;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 const SAFETY_CHECK: &str = "spark.databricks.delta.retentionDurationCheck.enabled";
 const HOUR_MS: i64 = 3_600_000;
@@ -42,7 +42,10 @@ pub(crate) async fn vacuum(job: Job, request: &Vacuum) -> Result<Outcome> {
         let kept = duration_text(own_retention as u64);
         let message =
             format!("{} keeps old files for {kept}, and running queries and time travel may need them.", pinned.name);
-        let help = format!("To go ahead, first run: SET {SAFETY_CHECK} = false");
+        let help = match job.run {
+            None => format!("To go ahead, first run: SET {SAFETY_CHECK} = false"),
+            Some(_) => format!("To go ahead, put this before it in the script: SET {SAFETY_CHECK} = false"),
+        };
         return Err(Error::new("DELTA_VACUUM_RETENTION_PERIOD_TOO_SHORT", message).with_help(help).at(span));
     }
     let now = job.lake.now_ms();
@@ -51,8 +54,8 @@ pub(crate) async fn vacuum(job: Job, request: &Vacuum) -> Result<Outcome> {
         if job.lake.simulated_ms().is_some() { now.max(snapshot.committed_at().await?.unwrap_or(now)) } else { now };
     let unnamed = if request.is_lite { i64::MIN } else { now.saturating_sub(retention.max(UNNAMED_GRACE_MS)) };
     let cutoffs = Cutoffs { removed: latest.saturating_sub(retention), unnamed };
-    let Unneeded { files, spared } = snapshot.unneeded(listing, cutoffs).await?;
-    let files = really_inside(&job, &snapshot.table, files);
+    let Unneeded { files, spared } = snapshot.unneeded(listing.clone(), cutoffs).await?;
+    let files = really_inside(&job, &snapshot.table, &listing, files);
     if spared > 0 && !request.is_lite {
         let spared = counted(spared, "file");
         job.notice(format!(
@@ -92,12 +95,19 @@ pub(crate) async fn vacuum(job: Job, request: &Vacuum) -> Result<Outcome> {
 }
 
 /// A disk's listing follows links, and a linked folder is not the table's, even if it leads back into it.
-fn really_inside(job: &Job, table: &Table, mut files: Vec<ObjectMeta>) -> Vec<ObjectMeta> {
+/// A file that is needed under another name stays too.
+fn really_inside(job: &Job, table: &Table, listing: &[ObjectMeta], mut files: Vec<ObjectMeta>) -> Vec<ObjectMeta> {
     let Some(root) = table.address.as_deref().and_then(|address| address.strip_prefix("file://")) else { return files };
     let real = |path: &str| job.lake.host.local_path(path).ok().map(String::from);
     let (real_root, mut verdicts) = (real(root), HashMap::new());
+    let relative = |file: &ObjectMeta| file.location.as_ref()[table.root.as_ref().len()..].to_owned();
+    let real_file = |file: &ObjectMeta| real(&format!("{root}{}", relative(file)));
+    let unneeded: HashSet<String> = files.iter().map(relative).collect();
+    let others = listing.iter().filter(|file| !unneeded.is_empty() && !unneeded.contains(&relative(file)));
+    let needed: HashSet<String> = others.filter_map(real_file).collect();
+    files.retain(|file| real_file(file).is_some_and(|path| !needed.contains(&path)));
     files.retain(|file| {
-        let relative = &file.location.as_ref()[table.root.as_ref().len()..];
+        let relative = relative(file);
         let folder = relative.rsplit_once('/').map_or("", |(folder, _)| folder);
         let is_inside =
             || real_root.as_ref().is_some_and(|own| real(&format!("{root}{folder}")) == Some(format!("{own}{folder}")));

@@ -3,10 +3,12 @@
 mod changes;
 mod pruning;
 mod shares;
+mod streams;
 
 pub(crate) use changes::ChangeScan;
 pub(crate) use pruning::ReadLog;
 pub(crate) use shares::{Share, share_out};
+pub(crate) use streams::Streams;
 
 use crate::error::Error;
 use crate::job::Job;
@@ -15,8 +17,9 @@ use arrow::datatypes::SchemaRef;
 use async_trait::async_trait;
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::stats::Precision;
+use datafusion::datasource::{provider_as_source, source_as_provider};
 use datafusion::error::Result;
-use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
+use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, TableProviderFilterPushDown, TableType};
 use datafusion::physical_plan::ExecutionPlan;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
@@ -24,6 +27,7 @@ use mlv_delta::{Projection, Selection, Snapshot};
 use mlv_spark::{BatchStream, SourceExec};
 use pruning::Search;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 /// In a smaller file, the page index costs about as much as it saves.
 const MIN_PAGED_BYTES: u64 = 256 << 10;
@@ -35,27 +39,63 @@ pub(crate) fn split_row_id(id: i64) -> (usize, u64) {
     ((id >> POSITION_BITS) as usize, (id & ((1 << POSITION_BITS) - 1)) as u64)
 }
 
+/// All of a provider's rows.
+pub(crate) fn plan_of(provider: Arc<dyn TableProvider>) -> Result<LogicalPlan> {
+    LogicalPlanBuilder::scan("rows", provider_as_source(provider), None)?.build()
+}
+
+/// What has been read from tables' files.
+#[derive(Debug, Default)]
+pub(crate) struct Meter {
+    rows: AtomicU64,
+    pub bytes: Arc<AtomicU64>,
+}
+
+impl Meter {
+    pub fn count(&self, batch: RecordBatch) -> RecordBatch {
+        self.rows.fetch_add(batch.num_rows() as u64, Ordering::Relaxed);
+        batch
+    }
+
+    pub fn rows_and_bytes(&self) -> (u64, u64) {
+        (self.rows.load(Ordering::Relaxed), self.bytes.load(Ordering::Relaxed))
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct DeltaScan {
     snapshot: Arc<Snapshot>,
     schema: SchemaRef,
     reads: Arc<ReadLog>,
+    meter: Arc<Meter>,
 }
 
 #[derive(Clone)]
 struct Reader {
     search: Search,
     projection: Projection,
+    meter: Arc<Meter>,
 }
 
 impl DeltaScan {
     pub fn provider(job: &Job, snapshot: Arc<Snapshot>) -> Arc<dyn TableProvider> {
-        Arc::new(Self { schema: snapshot.schema.logical.clone(), snapshot, reads: job.pins.reads.clone() })
+        Self::showing(job, snapshot.schema.logical.clone(), snapshot)
     }
 
     /// Each row's id follows the table's columns.
     pub fn with_row_ids(job: &Job, snapshot: Arc<Snapshot>) -> Arc<dyn TableProvider> {
-        Arc::new(Self { schema: snapshot.schema.with_positions(), snapshot, reads: job.pins.reads.clone() })
+        Self::showing(job, snapshot.schema.with_positions(), snapshot)
+    }
+
+    fn showing(job: &Job, schema: SchemaRef, snapshot: Arc<Snapshot>) -> Arc<dyn TableProvider> {
+        Arc::new(Self { schema, snapshot, reads: job.pins.reads.clone(), meter: job.meter.clone() })
+    }
+
+    /// The table, if the plan is a scan of one.
+    pub fn read_by(plan: &LogicalPlan) -> Option<Arc<Snapshot>> {
+        let LogicalPlan::TableScan(scan) = plan else { return None };
+        let provider: Arc<dyn std::any::Any + Send + Sync> = source_as_provider(&scan.source).ok()?;
+        Some(provider.downcast_ref::<Self>()?.snapshot.clone())
     }
 }
 
@@ -94,7 +134,7 @@ impl TableProvider for DeltaScan {
 
         let label = format!("DeltaScan: {}, files={} of {}", self.snapshot.table.root, files.len(), all.len());
         let (schema, shares) = (projection.schema.clone(), share_out(files, state.config().target_partitions()));
-        let (partitions, reader) = (shares.len(), Reader { search, projection });
+        let (partitions, reader) = (shares.len(), Reader { search, projection, meter: self.meter.clone() });
         let open = move |partition: usize| {
             let reader = reader.clone();
             concatenated(shares[partition].clone().into_iter().map(move |share| reader.clone().open(share)))
@@ -120,7 +160,7 @@ where
 impl Reader {
     async fn open(self, share: Share) -> mlv_delta::Result<FileStream> {
         let table = &self.search.snapshot.table;
-        let mut file = table.open_file(&share.add).await?;
+        let mut file = table.open_file(&share.add).await?.counting_bytes(self.meter.bytes.clone());
         let (own, mut groups) = (share.row_groups(&file), self.search.row_groups(&file));
         groups.retain(|group| own.binary_search(group).is_ok());
         let mut rows = Selection::Live;
@@ -130,6 +170,8 @@ impl Reader {
                 table.deleted_positions(&share.add).await? | self.search.rows_ruled_out(&file, &groups),
             ));
         }
-        self.projection.read((table, &share.add, &file), groups, rows, (share.index as i64) << POSITION_BITS).await
+        let first_id = (share.index as i64) << POSITION_BITS;
+        let batches = self.projection.read((table, &share.add, &file), groups, rows, first_id).await?;
+        Ok(batches.map_ok(move |batch| self.meter.count(batch)).boxed())
     }
 }

@@ -9,10 +9,11 @@ use crate::rows::Listing;
 use crate::runs::{Opening, Recorder, recorded};
 use crate::statements::{Outcome, counted};
 use itertools::Itertools;
-use mlv_api::{Schedule, Status};
+use mlv_api::{Event, Schedule, Status};
 use mlv_spark::Settings;
 use mlv_spark::ast::Program;
 use object_store::path::Path;
+use parking_lot::Mutex;
 use std::sync::Arc;
 
 const CLAIMS: &str = "firings";
@@ -54,16 +55,16 @@ async fn claim(lake: &Lake, record: &Stored) -> Result<Option<bool>> {
 /// Ends when the runs that it started have.
 pub(super) async fn fire_due(job: &Job) -> Result<Outcome> {
     // In a simulated lake nothing falls due but while the clock advances.
-    let mut records = if job.lake.simulated_ms().is_some() { Vec::new() } else { stored(&job.lake).await? };
+    let mut records = if job.lake.simulated_ms().is_some() { Vec::new() } else { stored(job).await? };
     records.retain(|record| !record.schedule.is_paused);
     let start = |record: Stored| {
         let own = job.clone();
         job.spawn(async move {
-            let outcome = match claim(&own.lake, &record).await.transpose()? {
-                Ok(is_late) => fire(&own, &record, if is_late { ", catching up" } else { "" }).await,
-                Err(error) => Err(error),
+            let (status, failure) = match claim(&own.lake, &record).await.transpose()? {
+                Ok(is_late) => fire_for_status(&own, &record, if is_late { ", catching up" } else { "" }).await,
+                Err(error) => (error.status(), Some(error)),
             };
-            Some((record.schedule.name, failure_of(outcome)))
+            Some((record.schedule.name, status, failure))
         })
     };
     let fired = futures::future::join_all(records.into_iter().map(start).collect_vec())
@@ -71,22 +72,32 @@ pub(super) async fn fire_due(job: &Job) -> Result<Outcome> {
         .into_iter()
         .flatten()
         .collect_vec();
-    let status = |failure: &Option<Error>| failure.as_ref().map_or(Status::Completed, Error::status);
-    let failed = fired.iter().find(|(_, failure)| status(failure) == Status::Failed);
+    let failed = fired.iter().find(|(_, status, _)| *status == Status::Failed);
     let rows = Listing::of(&fired)
-        .column("schedule", |(name, _)| name.clone())
-        .column("status", |(_, failure)| status(failure).to_string())
-        .column("error", |(_, failure)| failure.as_ref().map(Error::summary));
+        .column("schedule", |(name, ..)| name.clone())
+        .column("status", |(_, status, _)| status.to_string())
+        .column("error", |(.., failure)| failure.as_ref().map(Error::summary));
     Ok(Outcome {
         message: Some(format!("Ran {}", counted(fired.len() as u64, "schedule"))),
         failure: failed
-            .and_then(|(name, failure)| Some(failure.clone()?.within(format_args!("The schedule {name} failed")))),
+            .and_then(|(name, _, failure)| Some(failure.clone()?.within(format_args!("The schedule {name} failed")))),
         ..rows.finish()?.into()
     })
 }
 
-fn failure_of(outcome: Result<Outcome>) -> Option<Error> {
-    outcome.map_or_else(Some, |outcome| outcome.failure)
+/// The status is the run's, as its history has it.
+pub(super) async fn fire_for_status(caller: &Job, record: &Stored, how: &str) -> (Status, Option<Error>) {
+    let status = Arc::new(Mutex::new(Status::Failed));
+    let (heard, outer) = (status.clone(), caller.listener.clone());
+    let listener = Arc::new(move |event| {
+        if let Event::RunFinished { status, .. } = event {
+            *heard.lock() = status;
+        }
+        outer(event);
+    });
+    let failure =
+        fire(&Job { listener, ..caller.clone() }, record, how).await.map_or_else(Some, |outcome| outcome.failure);
+    (*status.lock(), failure)
 }
 
 /// In a session of its own. `how` goes after its name in the run's trigger.

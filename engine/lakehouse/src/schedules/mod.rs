@@ -40,10 +40,23 @@ fn path(name: &str) -> Path {
     record_path(&[SCHEDULES], &name.to_lowercase())
 }
 
-async fn stored(lake: &Lake) -> Result<Vec<Stored>> {
-    let paths = lake.record_names(SCHEDULES).await?.concat().iter().map(|name| path(name)).collect_vec();
-    let reads = paths.iter().map(|path| lake.read_record(path)).collect_vec();
-    in_parallel(reads).await.into_iter().filter_map(Result::transpose).collect()
+/// One that is damaged is left out with a notice, so that it stops no other.
+async fn stored(job: &Job) -> Result<Vec<Stored>> {
+    let names = job.lake.record_names(SCHEDULES).await?.concat();
+    let paths = names.iter().map(|name| path(name)).collect_vec();
+    let reads = paths.iter().map(|path| job.lake.read_record(path)).collect_vec();
+    let mut records = Vec::new();
+    for (name, record) in names.iter().zip(in_parallel(reads).await) {
+        match record {
+            Err(error) if error.is("MLV_CORRUPT_LAKE") => {
+                job.notice(format!(
+                    "The schedule {name} cannot be read, so it never fires. Drop it, and make it again."
+                ));
+            }
+            record => records.extend(record?),
+        }
+    }
+    Ok(records)
 }
 
 async fn named(lake: &Lake, name: &Ident) -> Result<Stored> {
@@ -56,16 +69,16 @@ async fn named(lake: &Lake, name: &Ident) -> Result<Stored> {
 }
 
 /// With their next times.
-pub(crate) async fn all(lake: &Lake) -> Result<Vec<Schedule>> {
+pub(crate) async fn all(job: &Job) -> Result<Vec<Schedule>> {
     let with_time = |Stored { schedule, .. }| {
         let calendar = Calendar::of(&schedule).ok().filter(|_| !schedule.is_paused);
-        Schedule { next_run: calendar.and_then(|calendar| calendar.next_after(lake.now_ms())), ..schedule }
+        Schedule { next_run: calendar.and_then(|calendar| calendar.next_after(job.lake.now_ms())), ..schedule }
     };
-    Ok(stored(lake).await?.into_iter().map(with_time).collect())
+    Ok(stored(job).await?.into_iter().map(with_time).collect())
 }
 
-pub(crate) async fn table(lake: &Lake) -> Result<RecordBatch> {
-    Listing::of(&all(lake).await?)
+pub(crate) async fn table(job: &Job) -> Result<RecordBatch> {
+    Listing::of(&all(job).await?)
         .column("schedule", |it| it.name.clone())
         .column("timing", |it| it.timing.to_string())
         .column("time_zone", |it| it.time_zone.clone())
@@ -96,9 +109,9 @@ pub(crate) async fn execute(job: &Job, command: ScheduleCommand) -> Result<Outco
     let lease = async || lake.ensure_exists().await.and(job.wait_for_lease("schedules").await);
     match command {
         ScheduleCommand::Create(request) => {
-            let (record, calendar) = define(job, &request)?;
+            let (record, _) = define(job, &request)?;
             let _lease = lease().await?;
-            create(job, &request, record, &calendar).await
+            create(job, &request, record).await
         }
         ScheduleCommand::Explain(request) => {
             let (_, calendar) = define(job, &request)?;
@@ -129,7 +142,7 @@ pub(crate) async fn execute(job: &Job, command: ScheduleCommand) -> Result<Outco
                 Ok(Outcome::done(format!("Dropped schedule {}", name.value)))
             }
         },
-        ScheduleCommand::Show => Ok(table(lake).await?.into()),
+        ScheduleCommand::Show => Ok(table(job).await?.into()),
         ScheduleCommand::ShowCreate(name) => {
             let Stored { schedule, schema, settings, .. } = named(lake, &name).await?;
             let schema = (schema != crate::catalog::DEFAULT_SCHEMA)
@@ -184,7 +197,7 @@ fn define(job: &Job, request: &CreateSchedule) -> Result<(Stored, Calendar)> {
     Ok((Stored { schedule, armed_at: job.started_ms(), schema, settings }, calendar))
 }
 
-async fn create(job: &Job, request: &CreateSchedule, mut record: Stored, calendar: &Calendar) -> Result<Outcome> {
+async fn create(job: &Job, request: &CreateSchedule, mut record: Stored) -> Result<Outcome> {
     let (name, span) = (record.schedule.name.clone(), request.name.span);
     let verb = match (job.lake.read_record::<Stored>(&path(&name)).await?, request.if_exists) {
         (Some(_), IfExists::Skip) => return Ok(Outcome::done(format!("{name} already exists"))),
@@ -192,6 +205,14 @@ async fn create(job: &Job, request: &CreateSchedule, mut record: Stored, calenda
             bail!(span => "MLV_SCHEDULE_ALREADY_EXISTS", "There is already a schedule {name}. Add OR REPLACE to replace it.")
         }
         (Some(old), IfExists::Replace) => {
+            let times = |it: &Schedule| (it.timing.clone(), it.time_zone.clone(), it.starts.clone(), it.is_paused);
+            // A new script for the same times misses none of them.
+            let keeps_times = times(&old.schedule) == times(&record.schedule);
+            record.armed_at = if keeps_times { old.armed_at } else { record.armed_at };
+            // Without STARTS, intervals count from the creation, and new ones count from now.
+            if keeps_times || record.schedule.starts.is_some() {
+                record.schedule.created_at = old.schedule.created_at;
+            }
             record.schedule.id = old.schedule.id;
             "Replaced"
         }
@@ -200,6 +221,7 @@ async fn create(job: &Job, request: &CreateSchedule, mut record: Stored, calenda
         }
         (None, _) => "Created",
     };
+    let calendar = Calendar::of(&record.schedule)?;
     job.lake.write_record(&path(&name), &record).await?;
     let next = match calendar.next_after(job.started_ms()) {
         _ if record.schedule.is_paused => "which is paused".into(),

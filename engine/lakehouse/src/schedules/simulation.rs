@@ -15,7 +15,6 @@ use itertools::Itertools;
 use mlv_api::{Event, Status};
 use mlv_spark::Type;
 use mlv_spark::ast::{Land, ParsedQuery};
-use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -43,7 +42,7 @@ pub(crate) async fn advance_clock(job: &Job, target: ParsedQuery) -> Result<Outc
     if !(now..=LAST_MS).contains(&end) {
         bail!(span => "MLV_INVALID_TIME", "The clock is at {}, and goes only forward, up to the year 9999.", time_text(now));
     }
-    let mut records = stored(&job.lake).await?;
+    let mut records = stored(job).await?;
     records.retain(|record| !record.schedule.is_paused);
     let calendars: Vec<_> = records.iter().map(|record| Calendar::of(&record.schedule)).try_collect()?;
     let times = calendars.iter().enumerate().map(|(at, calendar)| calendar.after(now).map(move |time| (time, at)));
@@ -64,14 +63,7 @@ pub(crate) async fn advance_clock(job: &Job, target: ParsedQuery) -> Result<Outc
         Some((draft, batches)) => batches.apply(draft.take_changes()).await.map_err(Error::from),
         None => Ok(()),
     };
-    let last_status = Arc::new(Mutex::new(Status::Failed));
-    let heard = last_status.clone();
-    let listener = Arc::new(move |event| {
-        if let Event::RunFinished { status, .. } = event {
-            *heard.lock() = status;
-        }
-    });
-    let quiet = Job::new(lake.clone(), job.session.clone(), listener, job.stop.clone());
+    let quiet = Job::new(lake.clone(), job.session.clone(), Arc::new(drop), job.stop.clone());
 
     let (mut statuses, mut reported, mut saved) = (HashMap::<usize, Vec<Status>>::new(), 0, lake.stopwatch_ms());
     // Schedules of one instant all fire, since the clock cannot stop between them.
@@ -81,8 +73,7 @@ pub(crate) async fn advance_clock(job: &Job, target: ParsedQuery) -> Result<Outc
         lake.change_clock(|clock| clock.now = time).await?;
         for (_, at) in instant {
             // A failure is the run's, and is in the history.
-            firing::fire(&quiet, &records[*at], "").await.ok();
-            statuses.entry(*at).or_default().push(std::mem::replace(&mut last_status.lock(), Status::Failed));
+            statuses.entry(*at).or_default().push(firing::fire_for_status(&quiet, &records[*at], "").await.0);
         }
         if lake.elapsed_ms(reported) >= REPORT_MS {
             reported = lake.stopwatch_ms();

@@ -25,7 +25,7 @@ pub(crate) use tables::{RESERVED_PREFIX, char_lengths, fields_of, set_columns};
 
 use crate::catalog::{Object, TableName, check_new_name};
 use crate::error::{Error, Result};
-use crate::job::Job;
+use crate::job::{GRACE, Job};
 use crate::rows::{Rows, text_column};
 use crate::{load, maintenance, runs, schedules, script, transfer, views};
 use arrow::array::RecordBatch;
@@ -55,8 +55,19 @@ impl From<RecordBatch> for Outcome {
     }
 }
 
+pub(crate) async fn execute(job: &Job, statement: Statement) -> Result<Outcome> {
+    let grace = match statement {
+        // Their steps are given up one by one, so that each run is still recorded.
+        Statement::Script(_) | Statement::Schedule(_) | Statement::AdvanceClock(_) => None,
+        Statement::Refresh(_) | Statement::CreateLakeView(_) => Some(2 * GRACE),
+        _ => Some(GRACE),
+    };
+    let work = start(job, statement);
+    if let Some(grace) = grace { job.unless_abandoned(grace, work).await } else { work.await }
+}
+
 /// Each arm is boxed, so that no statement carries the state of all the others.
-pub(crate) fn execute(job: &Job, statement: Statement) -> BoxFuture<'_, Result<Outcome>> {
+fn start(job: &Job, statement: Statement) -> BoxFuture<'_, Result<Outcome>> {
     match statement {
         Statement::Query(query) => async move {
             Ok(Outcome { rows: Some(job.collect(&job.plan(&query).await?).await?), ..Outcome::default() })
@@ -95,6 +106,7 @@ pub(crate) fn execute(job: &Job, statement: Statement) -> BoxFuture<'_, Result<O
         Statement::Publish(request) => transfer::publish(job, request).boxed(),
         Statement::CopyInto(copy) => load::copy_into(job, copy).boxed(),
         Statement::Refresh(refresh) => views::refresh(job, refresh).boxed(),
+        Statement::ExplainRefresh(refresh) => views::explain_refresh(job, refresh).boxed(),
         Statement::Validate(name) => views::validate(job, name).boxed(),
         Statement::Health(name) => reports::health(job, name).boxed(),
         Statement::Optimize(request) => {
@@ -121,6 +133,7 @@ pub(crate) fn may_write(statement: &Statement) -> bool {
         statement,
         Query(_)
             | Explain(_)
+            | ExplainRefresh(_)
             | DescribeQuery(_)
             | Describe { .. }
             | DescribeFunction(_)

@@ -91,7 +91,7 @@ pub(super) fn properties(object: &Object) -> BTreeMap<String, String> {
 pub(crate) fn user_properties(snapshot: &Snapshot) -> BTreeMap<String, String> {
     let mut properties = snapshot.metadata.configuration.clone();
     properties.retain(|key, _| {
-        (!key.starts_with(RESERVED_PREFIX) || key == crate::views::SIMULATED_DURATION)
+        (!key.starts_with(RESERVED_PREFIX) || crate::views::USER_PROPERTIES.contains(&&**key))
             && key != "delta.columnMapping.maxColumnId"
             && !key.starts_with("delta.inCommitTimestampEnablement")
     });

@@ -105,7 +105,7 @@ fn set_layout(job: &Job, metadata: &mut Metadata, fields: Vec<Field>, partition_
 }
 
 pub(super) fn check_not_reserved(key: &Ident) -> Result<()> {
-    if key.value.to_lowercase().starts_with(RESERVED_PREFIX) && key.value != crate::views::SIMULATED_DURATION {
+    if key.value.to_lowercase().starts_with(RESERVED_PREFIX) && !crate::views::USER_PROPERTIES.contains(&&*key.value) {
         bail!(key.span => "UNSUPPORTED_FEATURE.SET_TABLE_PROPERTY", "Properties that start with `{RESERVED_PREFIX}` are mlv's own.");
     }
     Ok(())

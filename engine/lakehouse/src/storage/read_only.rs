@@ -21,7 +21,7 @@ pub(super) struct ReadOnly {
 named_store!(ReadOnly, "read-only store");
 
 fn refuse<T>(reason: &'static str) -> Result<T> {
-    Err(Error::Generic { store: "read-only", source: reason.into() })
+    Err(Error::NotSupported { source: reason.into() })
 }
 
 #[async_trait]

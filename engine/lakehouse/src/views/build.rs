@@ -1,14 +1,17 @@
 //! Plans a view's query with its constraints, and fills the view from it in one commit.
 
+use super::commit::{Refreshed, Rows};
 use super::constraints::Checker;
 use super::definition::{Definition, LakeView, State};
-use super::dropped;
+use super::dropped::{self, Kept};
+use super::incremental::{Digest, for_rebuild};
 use super::ingest::Intake;
 use crate::error::{Error, Result, bail};
 use crate::job::Job;
 use crate::planning::{Sources, Version};
 use crate::write::{Gate, Target};
-use mlv_api::{Diagnostic, Policy, ViewRun};
+use mlv_api::{Diagnostic, Policy, Span, ViewRun};
+use mlv_delta::Snapshot;
 use mlv_spark::ast::{Expr, ExprKind, ParsedQuery, SelectItem};
 use mlv_spark::{Context, OutputColumn, Plan, Type, parse_expression};
 use std::collections::BTreeMap;
@@ -21,6 +24,9 @@ pub(super) struct Recipe {
     pub columns: Vec<OutputColumn>,
     pub context: Context,
     pub sources: BTreeMap<String, Version>,
+    pub tables: BTreeMap<String, Arc<Snapshot>>,
+    /// Something that it reads whose changes cannot be followed.
+    pub opaque_source: Option<String>,
     /// The same sources may give other rows next time.
     pub is_volatile: bool,
     pub intake: Option<Intake>,
@@ -61,8 +67,18 @@ impl Recipe {
                 }
             }
         }
-        let is_volatile = plan.is_volatile || sources.has_unversioned;
-        Ok(Self { definition, plan, columns, context, sources: versions, is_volatile, intake, stored_text: None })
+        Ok(Self {
+            is_volatile: plan.constructs.is_volatile() || sources.has_unversioned,
+            tables: sources.tables.clone(),
+            opaque_source: sources.opaque.clone(),
+            sources: versions,
+            stored_text: None,
+            definition,
+            plan,
+            columns,
+            context,
+            intake,
+        })
     }
 
     pub async fn stored(job: &Job, view: &LakeView, intake: Option<Intake>) -> Result<Self> {
@@ -100,85 +116,94 @@ impl Recipe {
             _ => Some(format!("{name} was replaced")),
         };
         let changes: Vec<String> = self.sources.iter().filter_map(change).collect();
-        let volatile =
-            self.is_volatile.then(|| "It reads the clock, random numbers or what is not a Delta table".into());
+        let volatile = self.is_volatile.then(|| match self.plan.constructs.reads_clock() {
+            true => "The clock has moved".into(),
+            false => "It reads random numbers or what is not a Delta table".into(),
+        });
         Ok((!changes.is_empty()).then(|| changes.join("; ")).or(volatile))
     }
 
-    pub fn checker(&self) -> Checker {
-        Checker::new(self.definition.constraints.clone(), self.columns.clone(), self.context.settings.clone())
+    /// Words that say where something stands in a stored definition's query, with a space before them.
+    pub fn place(&self, span: Span) -> String {
+        let before = self.definition.query.text.get(..span.start).filter(|_| span.end > span.start);
+        before.map_or(String::new(), |before| {
+            let column = before.chars().rev().take_while(|letter| *letter != '\n').count() + 1;
+            format!(" (line {}, column {column} of the query)", before.matches('\n').count() + 1)
+        })
     }
 
-    /// Replaces the target's rows, and notes in `report` what that did.
+    /// The rows and bytes of all its tables.
+    pub fn source_size(&self) -> (u64, u64) {
+        let sizes = self.tables.values().map(|table| (table.row_count().unwrap_or(0), table.size_in_bytes()));
+        sizes.fold((0, 0), |(rows, bytes), own| (rows.saturating_add(own.0), bytes.saturating_add(own.1)))
+    }
+
+    pub fn checker(&self, max_kept: u64) -> Checker {
+        Checker::new(self.definition.constraints.clone(), self.columns.clone(), self.context.settings.clone(), max_kept)
+    }
+
+    /// Replaces the target's rows, and notes in `report` what that did. If they come out with the digest `unchanged`,
+    /// the stored ones stay, so that nothing downstream has to be refreshed.
     pub async fn fill(
         &self,
         job: &Job,
         mut target: Target,
         operation: &'static str,
+        unchanged: Option<&str>,
         report: &mut ViewRun,
     ) -> Result<()> {
         let appends = self.intake.as_ref().is_some_and(|intake| intake.appends_to.is_some());
         report.policy = Some(if appends { Policy::IncrementalRefresh } else { Policy::FullRefresh });
         let before = target.base.as_ref().and_then(|base| LakeView::of(&target.name, base).ok().flatten());
-        let recorded = self.intake.as_ref().filter(|intake| intake.keeps_records);
-        if recorded.is_some() && !appends {
+        let is_recorded = self.intake.as_ref().is_some_and(|intake| intake.keeps_records);
+        if is_recorded && !appends {
             crate::load::forget_loaded_files(&mut target.metadata);
         }
-        let checker = Arc::new(self.checker());
-        let gate = (!checker.constraints.is_empty()).then(|| -> Gate {
-            let checker = checker.clone();
-            Arc::new(move |batch| checker.admit(batch))
+        let rows_before = target.base.as_ref().and_then(|base| base.row_count()).unwrap_or(0);
+        let checker = Arc::new(self.checker(dropped::MAX_KEPT_ROWS));
+        let digest = Arc::new(Digest::new(if is_recorded { u64::MAX } else { rows_before }));
+        let (own_checker, own_digest) = (checker.clone(), digest.clone());
+        let gate: Gate = Arc::new(move |batch| {
+            let rows = own_checker.admit(batch)?;
+            own_digest.add(&rows).map(|()| rows)
         });
-        let written = target.write(job, &self.plan, gate).await.map_err(|error| self.explain(error))?;
-        let mut tally = checker.finish();
-        let kept = match tally.kept.take() {
-            Some(rows) => dropped::store(&job.lake, &target.metadata, &checker.constraints, rows).await.map(Some),
-            None => Ok(None),
+        let (plan, totals) = for_rebuild(job, self, &target.metadata).await.map_err(|error| self.explain(error))?;
+        let written = target
+            .write(job, plan.as_ref().unwrap_or(&self.plan), Some(gate))
+            .await
+            .map_err(|error| self.explain(error))?;
+        let tally = checker.finish();
+        (report.rows_dropped, report.violations) = (tally.rows_dropped, checker.violations(&tally));
+        let mut state = State {
+            rows_dropped: report.rows_dropped,
+            violations: report.violations.clone(),
+            digest: digest.text(),
+            ..State::default()
         };
-        let mut state = match kept {
-            Ok(dropped) => State {
-                version: target.base.as_ref().map_or(0, |base| base.version + 1),
-                sources: self.sources.clone(),
-                refreshed_at: job.lake.now_ms(),
-                rows_dropped: tally.rows_dropped,
-                violations: checker.violations(&tally),
-                dropped,
-            },
-            Err(error) => {
-                written.discard().await;
-                return Err(error);
+        let kept = match before.as_ref().filter(|_| appends) {
+            Some(view) => {
+                state.rows_dropped += view.state.rows_dropped;
+                state.violations.iter_mut().zip(&view.state.violations).for_each(|(all, had)| all.rows += had.rows);
+                dropped::after_append(job, view, &target.metadata, tally.kept).await
             }
+            None => dropped::listed(&target.metadata, &checker.constraints, tally.kept).map(Kept::Rows),
         };
-        (report.rows_dropped, report.violations) = (state.rows_dropped, state.violations.clone());
-        let own_dropped = state.dropped.clone();
-        if let Some(LakeView { state: earlier, .. }) = before.as_ref().filter(|_| appends) {
-            state.rows_dropped += earlier.rows_dropped;
-            state
-                .violations
-                .iter_mut()
-                .zip(&earlier.violations)
-                .for_each(|(count, earlier)| count.rows += earlier.rows);
-            state.dropped = state.dropped.or(earlier.dropped.clone());
-        }
-        self.definition.store(&state, &mut target.metadata)?;
-        let mut transaction = target.transaction(job, operation);
-        transaction.app_versions = recorded.map(|intake| intake.folder.records(&target.metadata)).unwrap_or_default();
-        if !appends {
-            transaction.remove_all_rows();
-        }
-        let rows_removed = transaction.removes.iter().filter_map(|file| file.live_rows()).sum();
-        let rows_added = written.rows();
-        let committed = target.commit(job, transaction, Some(written)).await;
-        let obsolete = match &committed {
-            Ok(_) => before.and_then(|view| view.state.dropped).filter(|old| Some(old) != state.dropped.as_ref()),
-            Err(error) => own_dropped.filter(|_| !error.is("STORAGE_ERROR")),
+        let kept = match kept {
+            Ok(kept) => kept,
+            Err(error) => return written.unless(Err(error)).await.map(drop),
         };
-        if let Some(name) = obsolete {
-            // Left behind, they only take space.
-            dropped::remove(&job.lake, &target.metadata.id, Some(&name)).await.ok();
-        }
-        committed?;
-        (report.rows_added, report.rows_removed) = (rows_added, rows_removed);
+        let counts = (written.rows(), if appends { 0 } else { rows_before });
+        let rows = if unchanged.is_some() && unchanged == state.digest.as_deref() {
+            written.discard().await;
+            report.reason += ". It gave the same rows, so the stored ones stay";
+            Rows::Same
+        } else if appends {
+            Rows::Appended(written)
+        } else {
+            Rows::Replaced(written)
+        };
+        Refreshed { state, rows, kept, totals: totals.as_ref() }.commit(job, self, target, operation).await?;
+        (report.rows_added, report.rows_removed) = counts;
         self.intake.iter().flat_map(|intake| intake.folder.notices()).for_each(|notice| job.notice(notice));
         Ok(())
     }

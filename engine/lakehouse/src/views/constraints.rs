@@ -1,7 +1,6 @@
 //! Checks rows on their way into a view. The plan gives the view's columns, then one verdict a constraint.
 
 use super::definition::Constraint;
-use super::dropped::MAX_KEPT_ROWS;
 use crate::error::{Error, Result};
 use arrow::array::{Array, AsArray, BooleanArray, RecordBatch};
 use arrow::buffer::BooleanBuffer;
@@ -18,6 +17,8 @@ pub(super) struct Checker {
     pub constraints: Vec<Constraint>,
     columns: Vec<OutputColumn>,
     settings: Settings,
+    /// How many of the dropped rows to keep.
+    max_kept: u64,
     tally: Mutex<Tally>,
 }
 
@@ -32,9 +33,9 @@ pub(super) struct Tally {
 }
 
 impl Checker {
-    pub fn new(constraints: Vec<Constraint>, columns: Vec<OutputColumn>, settings: Settings) -> Self {
+    pub fn new(constraints: Vec<Constraint>, columns: Vec<OutputColumn>, settings: Settings, max_kept: u64) -> Self {
         let tally = Tally { broken: vec![(0, None); constraints.len()], ..Tally::default() };
-        Self { constraints, columns, settings, tally: tally.into() }
+        Self { constraints, columns, settings, max_kept, tally: tally.into() }
     }
 
     /// The rows that may be written, without their verdicts.
@@ -74,7 +75,7 @@ impl Checker {
 
     fn set_aside(&self, batch: &RecordBatch, bad: BooleanBuffer) -> Result<()> {
         let mut tally = self.tally.lock();
-        let room = MAX_KEPT_ROWS.saturating_sub(tally.rows_dropped) as usize;
+        let room = self.max_kept.saturating_sub(tally.rows_dropped).min(batch.num_rows() as u64) as usize;
         tally.rows_dropped += bad.count_set_bits() as u64;
         if room > 0 {
             let rows = filter_record_batch(batch, &bad.into())?;
@@ -97,7 +98,7 @@ impl Checker {
         self.constraints.iter().zip(&tally.broken).map(count).collect()
     }
 
-    fn show(&self, batch: &RecordBatch, row: usize) -> Result<String> {
+    pub fn show(&self, batch: &RecordBatch, row: usize) -> Result<String> {
         let mut cells = Vec::new();
         for (column, array) in self.columns.iter().zip(batch.columns()).take(MAX_SHOWN_COLUMNS) {
             let text =

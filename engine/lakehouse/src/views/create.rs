@@ -3,11 +3,12 @@
 use super::build::Recipe;
 use super::check_acyclic;
 use super::definition::{Constraint, Definition};
+use super::incremental::Preference;
 use super::ingest::Intake;
 use super::report::{Visit, simulated_duration_ms};
 use crate::catalog::StoredQuery;
-use crate::error::{Result, bail};
-use crate::job::Job;
+use crate::error::{Error, Result, bail};
+use crate::job::{GRACE, Job};
 use crate::runs::{Opening, Recorder, recorded};
 use crate::statements::{Claim, Outcome, counted, fields_of};
 use crate::write::Target;
@@ -17,6 +18,7 @@ use mlv_spark::ast::CreateLakeView;
 use std::sync::Arc;
 
 pub(crate) async fn create(job: &Job, create: CreateLakeView) -> Result<Outcome> {
+    let job = &job.metered();
     let (name, replaced) = match job.claim(&create.name, ObjectKind::MaterializedLakeView, create.if_exists).await? {
         Claim::Taken(outcome) => return Ok(outcome),
         Claim::Free(name) => (name, None),
@@ -29,6 +31,13 @@ pub(crate) async fn create(job: &Job, create: CreateLakeView) -> Result<Outcome>
         create.options.properties.iter().map(|property| (property.key.value.clone(), property.value.clone())).collect();
     let intake = Intake::list(job, &definition, &properties).await?;
     let recipe = Recipe::new(job, definition, &create.query, checks, intake).await?;
+    let names = || recipe.columns.iter().map(|column| column.name.as_str());
+    for column in create.hint.iter().flat_map(|(_, columns)| columns) {
+        if !names().any(|name| name.to_lowercase() == column.value.to_lowercase()) {
+            let message = format!("REFRESH_HINT names `{}`, which is no column of the view.", column.value);
+            return Err(Error::new("UNRESOLVED_COLUMN", message).suggesting(&column.value, names()).at(column.span));
+        }
+    }
     let fields = fields_of(&recipe.columns).map_err(|error| error.at(create.query.query.span))?;
     let target = Target::define(job, name.clone(), replaced, fields, &create.options).await?;
     if target.metadata.is_on("delta.appendOnly") {
@@ -43,13 +52,15 @@ pub(crate) async fn create(job: &Job, create: CreateLakeView) -> Result<Outcome>
     };
 
     simulated_duration_ms(&target.metadata).map_err(|error| error.at(create.name.span))?;
+    Preference::of(job, &target.metadata).map_err(|error| error.at(create.name.span))?;
     job.lake.ensure_exists().await?;
     let opening = Opening { trigger: format!("{operation} {name}"), ..Opening::default() };
     let fill = |job: Job, run: Arc<Recorder>| async move {
         job.emit(Event::RefreshStarted { views: vec![name.to_string()] });
         let mut visit =
             Visit::begin(&job, &run, &name, run.simulated_ms(), format!("The view was {}", verb.to_lowercase()));
-        let filled = recipe.fill(&job, target, operation, &mut visit.report).await;
+        let filled = job.unless_abandoned(GRACE, recipe.fill(&job, target, operation, None, &mut visit.report)).await;
+        (visit.report.rows_read, visit.report.bytes_read) = job.meter.rows_and_bytes();
         visit.end(&job, &run, filled.as_ref().err());
         run.add_views(std::slice::from_ref(&visit.report), 0);
         filled?;
@@ -91,5 +102,10 @@ fn definition(job: &Job, create: &CreateLakeView) -> Result<Definition> {
         check: it.text.clone(),
         drops: it.drops,
     });
-    Ok(Definition { query: StoredQuery::new(&create.query, &job.context), constraints: constraints.collect(), files })
+    let hint = create
+        .hint
+        .as_ref()
+        .map(|(name, columns)| (name.value.clone(), columns.iter().map(|it| it.value.clone()).collect()));
+    let query = StoredQuery::new(&create.query, &job.context);
+    Ok(Definition { query, constraints: constraints.collect(), hint, files })
 }

@@ -15,11 +15,15 @@ use std::sync::Arc;
 
 const DEFINITION: &str = "mlv.view.definition";
 const STATE: &str = "mlv.view.state";
+pub(super) const ENGINE_VERSION: &str = env!("CARGO_PKG_VERSION");
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Definition {
     pub query: StoredQuery,
     pub constraints: Vec<Constraint>,
+    /// The name and columns of its `REFRESH_HINT`. mlv finds changed rows without it, so a wrong one does no harm.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<(String, Vec<String>)>,
     /// The `OPTIONS` of a view that ingests files, with their keys in lower case.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub files: Option<BTreeMap<String, String>>,
@@ -35,7 +39,7 @@ pub(crate) struct Constraint {
 
 /// What the stored rows reflect.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", default)]
 pub(crate) struct State {
     /// The view's own version. A later one that changes rows is another tool's write.
     pub version: u64,
@@ -46,6 +50,13 @@ pub(crate) struct State {
     pub violations: Vec<ConstraintCount>,
     /// The folder that holds the dropped rows, if there are any.
     pub dropped: Option<String>,
+    /// What `now()` gave, in microseconds.
+    pub clock: i64,
+    pub engine: String,
+    /// Of a small view's rows.
+    pub digest: Option<String>,
+    /// `None` where totals are not being kept.
+    pub totals: Option<super::incremental::totals::TotalsFiles>,
 }
 
 #[derive(Clone)]
@@ -101,7 +112,7 @@ impl LakeView {
 
     /// SQL that makes this view again.
     pub fn create_statement(&self) -> String {
-        let Definition { query, constraints, files } = &self.definition;
+        let Definition { query, constraints, hint, files } = &self.definition;
         let constraint = |Constraint { name, check, drops }: &Constraint| {
             format!(
                 "\n  CONSTRAINT {} CHECK ({check}) ON MISMATCH {}",
@@ -114,6 +125,10 @@ impl LakeView {
         } else {
             format!(" ({}\n)", constraints.iter().map(constraint).join(","))
         };
+        let hint = hint.iter().format_with("", |(name, columns), write| {
+            let columns = columns.iter().map(|column| quote_identifier(column)).join(", ");
+            write(&format_args!("\n(REFRESH_HINT {} UNIQUE ({columns}))", quote_identifier(name)))
+        });
         let using =
             files.as_ref().map(|files| format!("\nUSING OneLake_Files OPTIONS ({})", pairs(files))).unwrap_or_default();
         let metadata = &self.snapshot.metadata;
@@ -123,7 +138,7 @@ impl LakeView {
             &user_properties(&self.snapshot),
         );
         format!(
-            "{}CREATE OR REPLACE MATERIALIZED LAKE VIEW {}{constraints}{using}{options}\nAS {}",
+            "{}CREATE OR REPLACE MATERIALIZED LAKE VIEW {}{constraints}{hint}{using}{options}\nAS {}",
             query.preamble(),
             self.name,
             query.text

@@ -1,13 +1,12 @@
 //! The graph as people see it: with row counts, staleness, problems and each view's last run.
 
-use super::build::Recipe;
-use super::ingest::Intake;
-use super::{Graph, LakeView};
+use super::Graph;
+use super::forecast::outlooks;
 use crate::catalog::TableName;
 use crate::error::Result;
 use crate::job::Job;
 use crate::runs::history;
-use mlv_api::{Lineage, LineageNode, ObjectKind};
+use mlv_api::{Lineage, LineageNode, ObjectKind, Policy};
 use std::collections::{BTreeMap, HashSet};
 
 /// How far back to look for a view's last run.
@@ -41,13 +40,14 @@ pub(crate) async fn lineage(job: &Job) -> Result<Lineage> {
             stale: false,
             problem,
             last_run: None,
+            outlook: None,
         });
     }
     let mut stale_views = HashSet::new();
-    for name in graph.order() {
+    for (name, outlook) in outlooks(job, &graph, false).await {
         let (node, text) = (&graph.views[name], name.to_string());
-        let verdict = is_stale(job, &node.view).await;
-        let stale = matches!(verdict, Ok(true)) || graph.parents(name).any(|parent| stale_views.contains(parent));
+        let stale = outlook.as_ref().is_ok_and(|outlook| outlook.own.policy != Policy::NoRefresh)
+            || graph.parents(name).any(|parent| stale_views.contains(parent));
         stale_views.extend(stale.then_some(name));
         nodes.push(LineageNode {
             kind: ObjectKind::MaterializedLakeView,
@@ -55,18 +55,11 @@ pub(crate) async fn lineage(job: &Job) -> Result<Lineage> {
             rows: node.view.snapshot.row_count(),
             rows_dropped: node.view.state.rows_dropped,
             stale,
-            problem: verdict.err().map(|error| error.0.message),
+            problem: outlook.as_ref().err().map(|error| error.0.message.clone()),
+            outlook: outlook.ok(),
             last_run: runs.iter().flat_map(|run| &run.views).find(|view| view.view == text).cloned(),
             name: text,
         });
     }
     Ok(Lineage { nodes })
-}
-
-/// A folder's listing is enough to tell, so its files are not opened.
-async fn is_stale(job: &Job, view: &LakeView) -> Result<bool> {
-    match Intake::list(job, &view.definition, &view.snapshot.metadata.configuration).await? {
-        Some(mut intake) => intake.has_news_for(view).await,
-        None => Ok(Recipe::stored(job, view, None).await?.reason_to_refresh(view).await?.is_some()),
-    }
 }

@@ -7,8 +7,8 @@ use crate::runs::Recorder;
 use mlv_api::{Event, Status, ViewRun};
 use mlv_delta::Metadata;
 
-/// The one `mlv.` property that users set. In a simulated lake, each refresh of the view seems to take this long.
-pub(crate) const SIMULATED_DURATION: &str = "mlv.simulatedDuration";
+/// In a simulated lake, each refresh of the view seems to take this long.
+pub(super) const SIMULATED_DURATION: &str = "mlv.simulatedDuration";
 
 pub(super) fn simulated_duration_ms(metadata: &Metadata) -> Result<u64> {
     let Some(text) = metadata.configuration.get(SIMULATED_DURATION) else { return Ok(0) };
@@ -47,6 +47,8 @@ impl Visit {
             rows_added: 0,
             rows_removed: 0,
             rows_dropped: 0,
+            rows_read: 0,
+            bytes_read: 0,
             violations: Vec::new(),
             started_at: run.started_at.saturating_add_unsigned(run.elapsed_ms(job) + after_ms),
             duration_ms: 0,

@@ -19,7 +19,7 @@ pub(crate) async fn validate(job: &Job, written: Name) -> Result<Outcome> {
         super::ingest::Intake::list(job, &view.definition, &view.snapshot.metadata.configuration).await?,
     )
     .await?;
-    let checker = Arc::new(recipe.checker());
+    let checker = Arc::new(recipe.checker(0));
     let count = |mut stream: datafusion::execution::SendableRecordBatchStream| {
         let checker = checker.clone();
         job.spawn(async move {
@@ -29,7 +29,7 @@ pub(crate) async fn validate(job: &Job, written: Name) -> Result<Outcome> {
             Ok(())
         })
     };
-    let tasks = job.streams(&recipe.plan).await?.into_iter().map(count).collect_vec();
+    let tasks = job.streams(recipe.plan.logical()).await?.into_iter().map(count).collect_vec();
     futures::future::try_join_all(tasks).await.map_err(|error| recipe.explain(error))?;
 
     let tally = checker.finish();

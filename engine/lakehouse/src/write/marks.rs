@@ -33,6 +33,14 @@ pub(super) struct FileMarks {
     matched: Positions,
 }
 
+impl Tally {
+    /// By position among the snapshot's files.
+    pub fn deleting(rows: BTreeMap<usize, Positions>) -> Self {
+        let files = rows.into_iter().map(|(file, deleted)| (file, FileMarks { deleted, ..FileMarks::default() }));
+        Self { files: files.collect(), rows: Vec::new() }
+    }
+}
+
 impl Marks {
     pub fn new(clauses: &[Clause], records_changes: bool) -> Self {
         let mut matched = clauses.iter().filter(|clause| clause.when == When::Matched);

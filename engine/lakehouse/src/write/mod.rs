@@ -7,7 +7,7 @@ mod written;
 
 pub(crate) use checks::{Checks, columns_of};
 pub(crate) use edit::Edit;
-pub(crate) use marks::Marks;
+pub(crate) use marks::{Marks, Tally};
 pub(crate) use written::{Written, with_change_types};
 
 use crate::catalog::TableName;
@@ -89,13 +89,14 @@ impl Target {
 
     /// Adds the plan's rows to what the writers hold. After a failure, their files are deleted.
     pub async fn pour(&self, job: &Job, written: Written, plan: &Plan, gate: Option<Gate>) -> Result<Written> {
-        let (schema, checks, streams) =
-            match async { Ok((self.metadata.schema()?, Checks::of(job, &self.metadata)?, job.streams(plan).await?)) }
-                .await
-            {
-                Ok(ready) => ready,
-                Err(error) => return written.unless(Err(error)).await,
-            };
+        let (schema, checks, streams) = match async {
+            Ok((self.metadata.schema()?, Checks::of(job, &self.metadata)?, job.streams(plan.logical()).await?))
+        }
+        .await
+        {
+            Ok(ready) => ready,
+            Err(error) => return written.unless(Err(error)).await,
+        };
         let filling = Arc::new(Filling {
             job: job.clone(),
             label: self.name.to_string(),

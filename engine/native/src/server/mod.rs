@@ -161,7 +161,8 @@ impl Server {
             tokio::spawn(async move {
                 let error = server.ask(sql("RUN DUE SCHEDULES")).await.err();
                 if let Some(error) = error.as_ref().filter(|_| *last_error.lock() != error) {
-                    log::write("error", "schedule", json!({ "class": error.class, "message": error.message }));
+                    // A message may quote rows, so it stays in the run's history.
+                    log::write("error", "schedule", json!({ "class": error.class }));
                 }
                 *last_error.lock() = error;
             });

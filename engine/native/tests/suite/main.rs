@@ -12,8 +12,10 @@ mod fixtures;
 mod formats;
 mod function_list;
 mod generated_sql;
+mod incremental;
 mod inputs;
 mod properties;
+mod random_views;
 mod scenarios;
 
 use std::path::{Path, PathBuf};

@@ -1,11 +1,8 @@
 //! Seeded random inputs, each checked against what must hold for all of them.
 
 use crate::client::{Client, Native};
+use crate::random_views::pick;
 use fastrand::Rng;
-
-fn pick<'a>(random: &mut Rng, choices: &[&'a str]) -> &'a str {
-    choices[random.usize(..choices.len())]
-}
 
 #[test]
 fn skipping_files_never_changes_an_answer() {

@@ -5,7 +5,10 @@ use mlv_api::{Diagnostic, Event, Request, Response, ResultSet};
 
 const EXPECTED: &str = "-->";
 /// They differ from run to run.
-const MASKED_COLUMNS: [&str; 7] = [
+const MASKED_COLUMNS: [&str; 10] = [
+    "bytes_read",
+    "bytes_to_read",
+    "source_bytes",
     "duration_ms",
     "started_at",
     "refreshed_at",

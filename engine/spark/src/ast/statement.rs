@@ -115,6 +115,7 @@ pub enum Statement {
     Publish(Publish),
     CopyInto(CopyInto),
     Refresh(Refresh),
+    ExplainRefresh(Refresh),
     Validate(Name),
     Health(Name),
     Optimize(Optimize),
@@ -221,6 +222,8 @@ pub struct CreateLakeView {
     pub name: Name,
     pub if_exists: IfExists,
     pub constraints: Vec<Constraint>,
+    /// The name and the columns of `REFRESH_HINT`.
+    pub hint: Option<(Ident, Vec<Ident>)>,
     /// The `OPTIONS` of `USING OneLake_Files`.
     pub files: Option<Vec<Property>>,
     pub options: TableOptions,
@@ -293,6 +296,8 @@ impl FileSelection {
 pub struct Refresh {
     pub scope: RefreshScope,
     pub full: bool,
+    /// Each view is then computed again, and compared.
+    pub verify: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -47,7 +47,7 @@ pub(super) fn fresh_seed() -> u64 {
 
 /// A kernel that gives other values each time, and so is never folded or shared.
 pub(super) fn volatile(c: &Call, args: Vec<Typed>, ty: Type, body: impl Body) -> Typed {
-    c.env.volatile.store(true, Ordering::Relaxed);
+    c.note(crate::Construct::Random(c.name));
     Typed::apply(Kernel::new(c.name, fresh_seed().to_string(), body).volatile(), args, ty)
 }
 

@@ -112,10 +112,13 @@ impl Parser<'_> {
     }
 
     fn create_lake_view(&mut self, name: Name, if_exists: IfExists) -> Result<CreateLakeView> {
-        let (mut constraints, mut files, mut options) = (Vec::new(), None, TableOptions::default());
+        let (mut constraints, mut hint, mut files, mut options) = (Vec::new(), None, None, TableOptions::default());
         loop {
-            if self.at("( REFRESH_HINT") {
-                return Err(Error::unsupported("REFRESH_HINT").at(self.span().to(self.token(1).span)));
+            if hint.is_none() && self.at("( REFRESH_HINT") {
+                hint = Some(self.bracketed(|parser| {
+                    let name = parser.expect("REFRESH_HINT").and_then(|()| parser.identifier())?;
+                    Ok((name, parser.expect("UNIQUE").and_then(|()| parser.bracketed_list(Self::identifier))?))
+                })?);
             } else if files.is_none() && self.eat("USING") {
                 self.expect("OneLake_Files OPTIONS")?;
                 files = Some(self.properties()?);
@@ -129,7 +132,7 @@ impl Parser<'_> {
             Some(_) if !self.at("AS") => super::parse_query("SELECT *")?,
             _ => self.expect("AS").and_then(|()| self.parsed_query())?,
         };
-        Ok(CreateLakeView { name, if_exists, constraints, files, options, query })
+        Ok(CreateLakeView { name, if_exists, constraints, hint, files, options, query })
     }
 
     fn constraint(&mut self) -> Result<Constraint> {

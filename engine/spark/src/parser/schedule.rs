@@ -64,7 +64,7 @@ impl Parser<'_> {
         // It will run in no session, so it can use none of this one's parameters.
         let script_start = self.span();
         self.bindings = Bindings::NONE;
-        self.program().map_err(|error| match error.0.class == "UNBOUND_SQL_PARAMETER" {
+        self.nested(Self::program).map_err(|error| match error.0.class == "UNBOUND_SQL_PARAMETER" {
             true => error.with_help("A schedule has no parameters. Write the value, or DECLARE a variable."),
             false => error,
         })?;

@@ -23,7 +23,6 @@ const UNSUPPORTED: &[&str] = &[
     "REFRESH TABLE",
     "ALTER SCHEMA",
     "ALTER DATABASE",
-    "EXPLAIN REFRESH",
     "EXPLAIN INSERT",
     "DESCRIBE SCHEMA",
     "DESCRIBE DATABASE",
@@ -82,6 +81,7 @@ impl Parser<'_> {
             }
             "SHOW" => self.show().map(Statement::Show),
             "DESCRIBE" | "DESC" => self.describe(),
+            "EXPLAIN" if self.eat("REFRESH") => self.refresh().map(Statement::ExplainRefresh),
             "EXPLAIN" => {
                 self.eat_any(&["EXTENDED", "FORMATTED"]);
                 self.parsed_query().map(Statement::Explain)
@@ -166,11 +166,12 @@ impl Parser<'_> {
         self.expect("MATERIALIZED LAKE")?;
         if self.eat("VIEWS") {
             let scope = self.after("IN", Self::object_name)?.map_or(RefreshScope::All, RefreshScope::Schema);
-            return Ok(Refresh { scope, full: self.eat("FULL") });
+            return Ok(Refresh { scope, full: self.eat("FULL"), verify: self.eat("VERIFY") });
         }
         self.expect("VIEW")?;
         let (names, full, with_upstream) = (self.list(Self::object_name)?, self.eat("FULL"), self.eat("WITH UPSTREAM"));
-        Ok(Refresh { scope: RefreshScope::Views { names, with_upstream }, full: full || self.eat("FULL") })
+        let scope = RefreshScope::Views { names, with_upstream };
+        Ok(Refresh { scope, full: full || self.eat("FULL"), verify: self.eat("VERIFY") })
     }
 
     fn show(&mut self) -> Result<Show> {

@@ -8,7 +8,7 @@ use crate::ast::{self, ExprKind};
 use crate::error::bail;
 use crate::functions::{self, Aggregation, Argument, Binder, Entry, Kind, Lambda, Modifiers, replayed};
 use crate::typed::{Compiled, Typed, balanced};
-use crate::{Error, Result, Type, coercion};
+use crate::{Construct, Error, Result, Type, coercion};
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::logical_expr::expr::{AggregateFunction, NullTreatment, WindowFunction};
 use datafusion::logical_expr::{Expr, WindowFunctionDefinition, WindowUDF};
@@ -58,6 +58,15 @@ impl Block<'_, '_> {
         let filter = call.filter.as_ref().map(|filter| self.condition("FILTER", filter)).transpose()?;
         self.in_aggregate = was_in_aggregate;
         let window = call.over.as_ref().map(|over| self.window(entry, over)).transpose()?;
+        let construct = match (&window, entry.kind) {
+            (Some(window), _) => {
+                Some(Construct::Window { name: entry.name, is_partitioned: !window.partition_by.is_empty() })
+            }
+            (_, Kind::Aggregate) => Some(Construct::Aggregate { name: entry.name, is_distinct: call.distinct }),
+            (_, Kind::Generator) => Some(Construct::Generator),
+            _ => None,
+        };
+        construct.into_iter().for_each(|construct| self.site(span).note(construct));
         let descending = call.within_group.as_ref().is_some_and(|item| !item.ascending);
         let modifiers = Modifiers {
             distinct: call.distinct,

@@ -4,7 +4,7 @@ use super::plan::{self, Attribute, Relation, ids_in};
 use crate::ast::{self, Comparison, JoinCondition, JoinKind, TableKind};
 use crate::error::bail;
 use crate::types::same_name;
-use crate::{Error, Result, Type};
+use crate::{Construct, Error, Result, Type};
 use datafusion::logical_expr::{Expr, JoinType, LogicalPlan};
 use itertools::Itertools;
 
@@ -60,6 +60,12 @@ impl Resolver<'_> {
             JoinKind::Semi => JoinType::LeftSemi,
             JoinKind::Anti => JoinType::LeftAnti,
         };
+        match kind {
+            JoinType::Right => site.note(Construct::Join("RIGHT JOIN")),
+            JoinType::Full => site.note(Construct::Join("FULL JOIN")),
+            JoinType::LeftAnti => site.note(Construct::Join("ANTI JOIN")),
+            _ => {}
+        }
         let plan = build(self, left.plan, right.plan, kind, conditions)?;
         let mut columns = left.columns;
         if !matches!(join.kind, JoinKind::Semi | JoinKind::Anti) {

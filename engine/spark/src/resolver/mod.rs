@@ -29,6 +29,7 @@ mod subquery;
 mod values;
 
 use crate::ast::{self, Reference};
+use crate::constructs::{Constructs, Notes};
 use crate::typed::{Env, Site};
 use crate::{Result, Settings, Type, Variable};
 use block::Block;
@@ -39,7 +40,6 @@ use mlv_api::Span;
 use plan::{Attribute, ColumnId, Relation};
 pub use row_test::RowTest;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 pub use store::Assignment;
 
 /// The engine's tables and views. It has fetched every [`Reference`] before the resolver asks.
@@ -91,8 +91,7 @@ pub struct OutputColumn {
 #[derive(Clone)]
 pub struct Plan {
     relation: Relation,
-    /// It reads the clock or draws random numbers, so the same tables may give other rows.
-    pub is_volatile: bool,
+    pub constructs: Constructs,
 }
 
 pub struct Resolver<'a> {
@@ -114,6 +113,11 @@ impl Plan {
         &self.relation.plan
     }
 
+    /// The same columns, computed another way.
+    pub fn with_logical(&self, plan: LogicalPlan) -> Self {
+        Self { relation: Relation { plan, ..self.relation.clone() }, constructs: self.constructs.clone() }
+    }
+
     /// Whether a row that it gives can depend on several that it reads.
     pub fn combines_rows(&self) -> bool {
         use datafusion::common::tree_node::TreeNode;
@@ -132,7 +136,7 @@ impl Plan {
 
 impl<'a> Resolver<'a> {
     pub fn new(catalog: &'a (dyn Catalog + Sync), context: &Context, now_micros: i64) -> Self {
-        let env = environment(context, now_micros, Arc::default(), None);
+        let env = environment(context, now_micros, Notes::default(), None);
         Self {
             catalog,
             env,
@@ -189,7 +193,7 @@ impl<'a> Resolver<'a> {
     fn finish(&mut self, relation: Relation) -> Result<Plan> {
         let relation = self.renumber(&Relation { ordering: Vec::new(), ..relation })?;
         plan::check_size(&relation.plan)?;
-        Ok(Plan { relation, is_volatile: self.env.volatile.load(Ordering::Relaxed) })
+        Ok(Plan { relation, constructs: self.env.notes.so_far() })
     }
 
     fn new_id(&mut self) -> ColumnId {
@@ -209,7 +213,7 @@ impl<'a> Resolver<'a> {
 fn environment(
     context @ Context { settings, .. }: &Context,
     now_micros: i64,
-    volatile: Arc<AtomicBool>,
+    notes: Notes,
     blamed: Option<Span>,
 ) -> Arc<Env> {
     Arc::new(Env {
@@ -218,7 +222,7 @@ fn environment(
         rejects_legacy_dates: settings.rejects_legacy_dates(),
         now_micros,
         context: context.clone(),
-        volatile,
+        notes,
         blamed,
     })
 }

@@ -6,7 +6,7 @@ use crate::ast::{self, QueryBody};
 use crate::error::bail;
 use crate::parser::MAX_NESTING;
 use crate::types::same_name;
-use crate::{Error, Result, Type};
+use crate::{Construct, Error, Result, Type};
 use datafusion::common::ScalarValue;
 use mlv_api::{Diagnostic, Span};
 
@@ -39,7 +39,9 @@ impl Resolver<'_> {
                 self.select_from(rows, &ast::Select { items, ..ast::Select::default() }, Some(query))?
             }
         };
-        if query.limit.is_some() || query.offset.is_some() {
+        query.order_by.iter().take(1).for_each(|key| self.site(key.expr.span).note(Construct::OrderBy));
+        if let Some(count) = query.limit.as_ref().or(query.offset.as_ref()) {
+            self.site(count.span).note(Construct::Limit);
             let mut count = |expr: &Option<ast::Expr>| expr.as_ref().map(|expr| self.row_count(expr)).transpose();
             relation.plan = plan::limit(relation.plan, count(&query.offset)?.unwrap_or(0), count(&query.limit)?)?;
         }
@@ -77,7 +79,7 @@ impl Resolver<'_> {
         let own = environment(
             &view.context,
             self.env.now_micros,
-            self.env.volatile.clone(),
+            self.env.notes.clone(),
             Some(self.env.blamed.unwrap_or(span)),
         );
         let saved =

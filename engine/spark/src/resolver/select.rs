@@ -81,6 +81,9 @@ impl Resolver<'_> {
         } else if let (Some(query), false) = (query, block.aggregates.is_empty()) {
             bail!(query.order_by.first().map_or(query.span, |item| item.expr.span) => "UNSUPPORTED_EXPR_FOR_OPERATOR", "ORDER BY can use an aggregate only if the query aggregates.");
         }
+        if let Some(first) = items.first().filter(|_| select.distinct) {
+            block.site(first.span).note(crate::Construct::Distinct);
+        }
         block.finish(plan, result, select.distinct, is_grouped)
     }
 }

@@ -4,7 +4,7 @@ use super::Resolver;
 use super::plan::{self, Attribute, ColumnId, Relation};
 use crate::ast::{QueryBody, SetOperator, SetStep};
 use crate::error::bail;
-use crate::{Result, Type, coercion};
+use crate::{Construct, Result, Type, coercion};
 use datafusion::functions_window::row_number::row_number_udwf;
 use datafusion::logical_expr::expr::WindowFunction;
 use datafusion::logical_expr::{Expr, JoinType, LogicalPlan, Union};
@@ -40,6 +40,8 @@ impl Resolver<'_> {
             let mut inputs = self.in_common_types(inputs)?;
             if !all || operator != SetOperator::Union {
                 require_comparable(&inputs[0].columns).map_err(|error| error.at(span))?;
+                let is_union = operator == SetOperator::Union;
+                self.site(span).note(if is_union { Construct::Distinct } else { Construct::SetOperation });
             }
             so_far = match operator {
                 SetOperator::Union => union(inputs)?,

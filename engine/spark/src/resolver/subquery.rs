@@ -11,7 +11,7 @@ use crate::typed::{Site, Typed, balanced};
 use crate::{Error, Result, Type, coercion};
 use arrow::array::AsArray;
 use arrow::datatypes::Int64Type;
-use datafusion::functions_aggregate::{count::count, first_last::first_value};
+use datafusion::functions_aggregate::{count::count, first_last::first_value, min_max::max};
 use datafusion::logical_expr::{Expr, JoinType, LogicalPlan, lit};
 use mlv_api::Span;
 
@@ -212,11 +212,10 @@ impl Resolver<'_> {
             return plan::extend(plan::join(plan, inner, kind, conditions)?, vec![(id, column.id.expr())]);
         }
         let (value, rows) = (self.new_id(), self.new_id());
-        let one = plan::aggregate(
-            inner,
-            keys,
-            vec![(value, first_value(column.id.expr(), Vec::new())), (rows, count(lit(1i64)))],
-        )?;
+        // Either takes the only value, and `max` is known not to depend on the rows' order.
+        let is_simple = !column.ty.to_arrow().is_nested() && column.ty != Type::Null;
+        let only = if is_simple { max(column.id.expr()) } else { first_value(column.id.expr(), Vec::new()) };
+        let one = plan::aggregate(inner, keys, vec![(value, only), (rows, count(lit(1i64)))])?;
         let args = vec![Typed::new(value.expr(), column.ty.clone()), Typed::new(rows.expr(), Type::Long)];
         let checked = self.site(subquery.span).kernel("only_value", args, column.ty.clone(), |args: &Args| {
             if args.array(1).as_primitive::<Int64Type>().iter().flatten().any(|rows| rows > 1) {

@@ -1,0 +1,91 @@
+//! What Fabric's optimal refresh would choose, as far as its documentation says. It may also rebuild what is small.
+
+use crate::error::Result;
+use crate::scan::DeltaScan;
+use crate::views::build::Recipe;
+use crate::views::definition::LakeView;
+use datafusion::common::tree_node::TreeNode;
+use datafusion::logical_expr::{JoinType, LogicalPlan};
+use mlv_api::{Forecast, Policy};
+use mlv_spark::Construct;
+use std::collections::HashSet;
+
+const INCREMENTAL_AGGREGATES: [&str; 4] = ["sum", "count", "min", "max"];
+
+/// For a view that has something to refresh.
+pub(crate) async fn fabric_choice(view: &LakeView, recipe: &Recipe) -> Result<Forecast> {
+    let full = |reason: String| Ok(Forecast { policy: Policy::FullRefresh, reason });
+    if let Some(intake) = &recipe.intake {
+        let policy = if intake.appends_to.is_some() { Policy::IncrementalRefresh } else { Policy::FullRefresh };
+        return Ok(Forecast { policy, reason: "Its refresh_mode says so".into() });
+    } else if let Some(source) = &recipe.opaque_source {
+        return full(format!("{source} is not a Delta table"));
+    }
+    let is_partitioned = recipe.tables.values().all(|table| !table.metadata.partition_columns.is_empty());
+    for (construct, span) in recipe.plan.constructs.iter() {
+        let what = match construct {
+            Construct::Aggregate { name, is_distinct: false } if INCREMENTAL_AGGREGATES.contains(&name) => continue,
+            Construct::Aggregate { .. } if is_partitioned && groups_by_partition(recipe) => continue,
+            Construct::Aggregate { name, is_distinct } => {
+                format!("{name}({})", if is_distinct { "DISTINCT" } else { "" })
+            }
+            Construct::Random(name) => format!("{name}()"),
+            Construct::Window { name, .. } => format!("The window function {name}()"),
+            Construct::Join(words) => words.into(),
+            Construct::Clock => "The clock".into(),
+            Construct::Generator => "A generator".into(),
+            Construct::Distinct => "DISTINCT".into(),
+            Construct::OrderBy => "ORDER BY".into(),
+            Construct::Limit => "LIMIT".into(),
+            Construct::SetOperation => "INTERSECT or EXCEPT".into(),
+        };
+        return full(format!("{what}{} is not incremental in Fabric", recipe.place(span)));
+    }
+    if let Some((name, _)) = recipe.tables.iter().find(|(_, table)| !table.metadata.records_changes()) {
+        return full(format!("{name} does not have delta.enableChangeDataFeed on"));
+    }
+    let must_be_still = on_right_sides(recipe.plan.logical())?;
+    for (name, table) in &recipe.tables {
+        let then = view.state.sources.get(name);
+        if then == recipe.sources.get(name) {
+            continue;
+        }
+        let old = match then.filter(|then| then.id == table.metadata.id) {
+            Some(then) => table.at_version(then.version).await.ok(),
+            None => None,
+        };
+        let Some(old) = old.filter(|old| old.schema.fields == table.schema.fields) else {
+            return full(format!("{name} was replaced, or its columns changed"));
+        };
+        if must_be_still.contains(&table.metadata.id) {
+            return full(format!("{name} changed, and is in a subquery or on the right of an outer or semi join"));
+        }
+        if view.definition.hint.is_none() && !table.has_only_appended_since(old.version).await.unwrap_or(false) {
+            return full(format!("{name} had updates or deletes, and the view has no REFRESH_HINT"));
+        }
+    }
+    Ok(Forecast { policy: Policy::IncrementalRefresh, reason: "Its query and its sources' changes qualify".into() })
+}
+
+fn groups_by_partition(recipe: &Recipe) -> bool {
+    let is_selected =
+        |partition: &String| recipe.columns.iter().any(|column| column.name.eq_ignore_ascii_case(partition));
+    recipe.tables.values().all(|table| table.metadata.partition_columns.iter().any(is_selected))
+}
+
+/// The ids of the tables that Fabric needs to be unchanged.
+fn on_right_sides(plan: &LogicalPlan) -> Result<HashSet<String>> {
+    let mut ids = HashSet::new();
+    plan.exists(|node| {
+        if let LogicalPlan::Join(join) = node
+            && (join.join_type != JoinType::Inner || join.right.max_rows() == Some(1))
+        {
+            join.right.exists(|below| {
+                ids.extend(DeltaScan::read_by(below).map(|table| table.metadata.id.clone()));
+                Ok(false)
+            })?;
+        }
+        Ok(false)
+    })?;
+    Ok(ids)
+}

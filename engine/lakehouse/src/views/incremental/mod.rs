@@ -1,0 +1,30 @@
+//! Incremental refresh: a view's change is computed from its sources' changes, and only that is written.
+//!
+//! ```text
+//! plan ──▶ tree ──▶ shape, cost ──▶ rules, fold ──▶ the view's change ──▶ apply
+//!                        ▲               ▲
+//!                        └── sources ────┘
+//! ```
+
+mod apply;
+mod bag;
+mod choice;
+mod cost;
+mod fabric;
+mod fold;
+mod keys;
+mod refresh;
+mod rules;
+mod shape;
+mod sources;
+mod ties;
+pub(super) mod totals;
+mod tree;
+mod verify;
+
+pub(super) use bag::{Bag, count, with_schema};
+pub(super) use choice::{Choice, POLICY, Preference, choose, for_rebuild};
+pub(super) use fabric::fabric_choice;
+pub(super) use refresh::refresh;
+pub(crate) use sources::Handover;
+pub(super) use verify::{Digest, verify};

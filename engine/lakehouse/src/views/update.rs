@@ -1,0 +1,129 @@
+//! Brings one view up to date: not at all, in part, or by a rebuild.
+
+use super::LakeView;
+use super::build::Recipe;
+use super::incremental::{self, Choice, POLICY, Preference};
+use super::ingest::Intake;
+use super::report::{Visit, lease_name};
+use super::run::{Mode, OPERATION};
+use crate::catalog::TableName;
+use crate::error::{Error, Result, bail};
+use crate::job::{GRACE, Job};
+use crate::maintenance;
+use crate::runs::Recorder;
+use crate::statements::{fields_of, set_columns};
+use crate::write::Target;
+use futures::FutureExt;
+use mlv_api::{Policy, Status};
+use std::sync::Arc;
+
+pub(super) async fn refresh_view(
+    job: Job,
+    run: Arc<Recorder>,
+    view: LakeView,
+    after_ms: u64,
+    mode: Mode,
+) -> (TableName, Visit) {
+    let mut visit = Visit::begin(&job, &run, &view.name, after_ms, String::new());
+    let mut failure =
+        job.unless_abandoned(GRACE, bring_up_to_date(&job, &run, &view, mode.full, &mut visit).boxed()).await.err();
+    (visit.report.rows_read, visit.report.bytes_read) = job.meter.rows_and_bytes();
+    if mode.verify && failure.is_none() && visit.report.status == Status::Completed {
+        failure = async { incremental::verify(&job, &LakeView::require(&job, &view.name).await?).await }.await.err();
+    }
+    visit.end(&job, &run, failure.as_ref());
+    (view.name, visit)
+}
+
+async fn bring_up_to_date(job: &Job, run: &Recorder, pinned: &LakeView, full: bool, visit: &mut Visit) -> Result<()> {
+    let (name, id, lease) = (&pinned.name, &pinned.snapshot.metadata.id, lease_name(&pinned.snapshot.metadata));
+    let report = &mut visit.report;
+    let seems_free = !job.lake.is_simulated_busy(&lease, run.started_at.saturating_add_unsigned(visit.simulated.start));
+    let Some(_lease) = job.lake.try_lease(&lease).await?.filter(|_| seems_free) else {
+        (report.status, report.reason) = (Status::Skipped, "Another run is working on it".into());
+        return Ok(());
+    };
+    // Another run may have finished with it since it was pinned.
+    let current = job.lake.load(&pinned.snapshot.table).await?.filter(|current| current.metadata.id == *id);
+    let Some(view) = current.map(|current| LakeView::of(name, &current)).transpose()?.flatten() else {
+        bail!("MLV_SELECTED_NOT_FOUND", "It was dropped or renamed during the run.");
+    };
+    job.pins.advance(name, &view.snapshot);
+    let mut intake = Intake::list(job, &view.definition, &view.snapshot.metadata.configuration).await?;
+    let is_current = match &mut intake {
+        Some(intake) if !full => !intake.has_news_for(&view).await?,
+        _ => false,
+    };
+    intake.iter().flat_map(|intake| &intake.folder.skipped).for_each(|notice| job.notice(notice));
+    if is_current {
+        (report.policy, report.reason) = (Some(Policy::NoRefresh), "No new files".into());
+        return Ok(());
+    }
+    let recipe = Recipe::stored(job, &view, intake).await?;
+    let is_ahead = view.snapshot.version > pinned.snapshot.version
+        && recipe.sources.iter().any(|(source, ours)| {
+            view.state.sources.get(source).is_some_and(|theirs| theirs.id == ours.id && theirs.version > ours.version)
+        });
+    let reason = if full { Some("FULL was asked for".into()) } else { recipe.reason_to_refresh(&view).await? };
+    let Some(reason) = reason.filter(|_| !is_ahead) else {
+        report.policy = Some(Policy::NoRefresh);
+        report.reason = if is_ahead { "A later run has refreshed it" } else { "No source changed" }.into();
+        return Ok(());
+    };
+    let keeps_columns = view
+        .snapshot
+        .schema
+        .logical
+        .fields()
+        .iter()
+        .map(|field| (field.name(), field.data_type().clone()))
+        .eq(recipe.columns.iter().map(|column| (&column.name, column.ty.to_arrow())));
+    let choice = match () {
+        () if full || recipe.intake.is_some() => Choice::Full(reason.clone()),
+        () if !keeps_columns => Choice::Full(format!("{reason}, and the view's columns have changed")),
+        () => incremental::choose(job, &view, &recipe, &reason).await.map_err(|error| recipe.explain(error))?,
+    };
+    if let Choice::Unchanged = choice {
+        (report.policy, report.reason) = (Some(Policy::NoRefresh), "The clock has not changed its rows".into());
+        return Ok(());
+    }
+    report.reason = reason;
+    visit.spend_simulated_time(job, run, &view.snapshot.metadata).await?;
+    let report = &mut visit.report;
+    match choice {
+        Choice::Incremental(analysis) => match incremental::refresh(job, &view, &recipe, &analysis, report).await? {
+            Ok(()) => {
+                maintenance::tidy_view(job, name).await;
+                return Ok(());
+            }
+            Err(reason) => report.reason = reason,
+        },
+        Choice::Full(reason) => report.reason = reason,
+        Choice::Unchanged => {}
+    }
+    if !full && recipe.intake.is_none() && Preference::of(job, &view.snapshot.metadata)? == Preference::Strict {
+        report.policy = None;
+        let error = Error::new(
+            "MLV_NOT_INCREMENTAL",
+            format!("{}. Its {POLICY} is strict, so it is not rebuilt.", report.reason),
+        );
+        return Err(error.with_help(format!("REFRESH MATERIALIZED LAKE VIEW {name} FULL rebuilds it.")));
+    }
+    let may_stay = !full && keeps_columns && view.is_intact().await?;
+    let mut target = Target::existing(name.clone(), view.snapshot.clone());
+    if let Some(appended) = recipe.intake.as_ref().and_then(|intake| intake.appends_to.as_ref()) {
+        target.metadata = appended.metadata.clone();
+    } else if !keeps_columns {
+        if recipe.intake.as_ref().is_some_and(|intake| intake.is_fixed) {
+            bail!(
+                "MLV_SCHEMA_MISMATCH",
+                "The files' columns or types are no longer the view's, and its schema_mode is FIXED."
+            );
+        }
+        set_columns(job, &mut target.metadata, fields_of(&recipe.columns)?)?;
+        job.notice(format!(
+            "The columns of {name} changed with its sources. Fabric may fail such a refresh with MLV_SCHEMA_MISMATCH."
+        ));
+    }
+    recipe.fill(job, target, OPERATION, view.state.digest.as_deref().filter(|_| may_stay), report).await
+}
