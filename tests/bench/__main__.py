@@ -5,7 +5,7 @@ import os
 import platform
 import sys
 
-from tests.bench import browser, delta, loads, maintenance, native, simulation, size
+from tests.bench import browser, delta, incremental, loads, maintenance, native, simulation, size
 from tests.bench.equality import DifferentRowsError
 from tests.bench.lake import MlvError
 from tests.bench.timing import TIMED_ROUNDS
@@ -24,6 +24,7 @@ def main() -> None:
         "native": lambda: native.run(options.scale),
         "browser": lambda: browser.run(options.scale),
         "delta": lambda: delta.run(options.scale),
+        "incremental": lambda: incremental.run(options.scale, options.part, options.rounds),
         "loads": lambda: loads.run(options.scale, options.part),
         "maintenance": lambda: maintenance.run(options.scale),
         "simulation": simulation.run,
@@ -33,7 +34,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m tests.bench", description="Times mlv beside its peers.")
     parser.add_argument("--scale", type=float, default=0.5, help="TPC-H scale factor (default: %(default)s)")
     parser.add_argument("--only", choices=benchmarks, action="append", help="run just this one; may be repeated")
-    parser.add_argument("--part", choices=loads.PARTS, help="of the loads, run just this part")
+    parts = sorted({*loads.PARTS, *incremental.PARTS})
+    parser.add_argument("--part", choices=parts, help="of loads and incremental, run just this part")
+    parser.add_argument("--rounds", type=int, default=TIMED_ROUNDS, help="of incremental, time this many rounds")
     options: argparse.Namespace = parser.parse_args()
 
     machine = f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"

@@ -35,7 +35,11 @@ async function measure(context) {
   for (let round = 0; round < plan.rounds; round++) {
     for (const { system, page, memoryBytes, refreshes } of tabs) {
       await page.bringToFront();
-      refreshes.push({ ...(await runTimed(page, system.refresh)), memoryBytes: await memoryBytes() });
+      // A round is one refresh, unless it is given as steps.
+      for (const { untimed, timed } of system.steps ?? [{ untimed: [], timed: system.refresh }]) {
+        await runTimed(page, untimed);
+        refreshes.push({ ...(await runTimed(page, timed)), memoryBytes: await memoryBytes() });
+      }
     }
   }
   for (const { system, page, fingerprints } of tabs) {
@@ -49,7 +53,7 @@ async function measure(context) {
 /** Resolves with the time that the page saw, and the last statement's rows with every cell as a string. */
 function runTimed(page, statements) {
   return page.evaluate(async (statements) => {
-    let rows;
+    let rows = [];
     const started = performance.now();
     for (const statement of statements) rows = await globalThis.rowsOf(statement);
     const seconds = (performance.now() - started) / 1000;

@@ -46,12 +46,16 @@ def run(scale: float) -> None:
 
 
 def native_answers(scale: float) -> tuple[dict[str, list[str]], dict[str, str]]:
-    """Each view's column names, and the fingerprint of its rows."""
     with duckdb.connect() as connection:
         pipeline.build_in_duckdb(connection, scale)
-        columns = {view.name: column_names(connection, view.name) for view in pipeline.views()}
-        queries = {view: duckdb_fingerprint(view, names) for view, names in columns.items()}
-        return columns, {view: connection.sql(query).fetchall()[0][0] for view, query in queries.items()}
+        return answers_in(connection)
+
+
+def answers_in(connection: duckdb.DuckDBPyConnection) -> tuple[dict[str, list[str]], dict[str, str]]:
+    """Each view's column names, and the fingerprint of its rows."""
+    columns = {view.name: column_names(connection, view.name) for view in pipeline.views()}
+    queries = {view: duckdb_fingerprint(view, names) for view, names in columns.items()}
+    return columns, {view: connection.sql(query).fetchall()[0][0] for view, query in queries.items()}
 
 
 def mlv_plan(scale: float, columns: Mapping[str, list[str]], storage: str) -> dict[str, Any]:
@@ -86,9 +90,9 @@ def url_of(file: Path) -> str:
     return f"/data/{file.relative_to(DATA).as_posix()}"
 
 
-def run_in_chromium(systems: Mapping[str, Any]) -> dict[str, Any]:
+def run_in_chromium(systems: Mapping[str, Any], rounds: int = TIMED_ROUNDS) -> dict[str, Any]:
     with scratch_folder() as scratch:
-        plan = {"data": str(DATA), "scratch": str(scratch), "rounds": WARM_UPS + TIMED_ROUNDS, "systems": systems}
+        plan = {"data": str(DATA), "scratch": str(scratch), "rounds": WARM_UPS + rounds, "systems": systems}
         driver = Path(__file__).with_name("browser.mjs")
         return dict(json.loads(subprocess.check_output(["node", driver], input=json.dumps(plan).encode())))
 
