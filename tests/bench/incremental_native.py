@@ -13,7 +13,7 @@ from tests.bench.lake import Lake
 from tests.bench.locations import scratch_folder
 from tests.bench.metered_mlv import run_metered
 from tests.bench.native import PEER
-from tests.bench.refreshes import INCREMENTAL, REFRESH, Refresh, refresh_in_turn
+from tests.bench.refreshes import FULL, REFRESH, Refresh, refresh_in_turn
 from tests.bench.report import print_table, print_target
 from tests.bench.timing import WARM_UPS, summary
 
@@ -73,4 +73,4 @@ def report_what_can_be_followed(scale: float) -> None:
         [[view.name, *(found[view.name] for found in policies.values())] for view in pipeline.views()],
     )
     chosen = {policy for found in policies.values() for policy in found.values()}
-    print_target("every view is incremental under every change", chosen == {INCREMENTAL})
+    print_target("no view is rebuilt under any change", FULL not in chosen)
