@@ -65,6 +65,37 @@ impl State {
         Ok(())
     }
 
+    /// Looks at the lake after work that the user did not start. However often that ends, one look is under way at a time.
+    pub fn catch_up(self) {
+        self.looks_wanted.update_value(|wanted| *wanted += 1);
+        if self.looks_wanted.get_value() > 1 {
+            return;
+        }
+        spawn_local(async move {
+            while self.looks_wanted.get_value() > 0 {
+                self.looks_wanted.set_value(1);
+                self.look_at_lake().await.ok();
+                self.looks_wanted.update_value(|wanted| *wanted -= 1);
+            }
+            if self.busy.with_untracked(Option::is_none) {
+                // A run that is still going keeps its marks.
+                self.live.update(|live| live.retain(|_, view| !matches!(view, Live::Finished(_))));
+            }
+        });
+    }
+
+    /// For the events of schedules and of a server's other clients.
+    pub fn overhear(self, event: Event) {
+        match event {
+            Event::StatementStarted { .. } => {}
+            // Only a refresh says when it has ended.
+            Event::Progress { target, .. } if !self.live.with_untracked(|live| live.contains_key(&target)) => {}
+            Event::RunStarted { .. } => self.revision.update(|revision| *revision += 1),
+            Event::RunFinished { .. } => self.catch_up(),
+            event => self.follow(event),
+        }
+    }
+
     /// Asks again whenever the lake, or a signal that `request` reads, changes. One request is under way at a time.
     pub fn watch(self, request: impl Fn() -> Request + 'static, hear: impl Fn(Result<Response, Diagnostic>) + 'static) {
         let (wanted, is_asking, hear) = (Rc::new(RefCell::new(None)), Rc::new(Cell::new(false)), Rc::new(hear));
@@ -111,7 +142,7 @@ impl State {
         Ok(Report { statements: outcome.statements, error: outcome.error, ..report.take() })
     }
 
-    pub fn follow(self, event: Event) {
+    fn follow(self, event: Event) {
         let mark = |view: String, status| self.live.update(|live| _ = live.insert(view, status));
         match event {
             Event::StatementStarted { index, total, summary } if total > 1 => {
@@ -153,11 +184,16 @@ impl State {
     }
 
     pub fn run_sql(self, sql: String) {
+        self.run_for_button(sql, false)
+    }
+
+    pub fn run_for_button(self, sql: String, hides_rows: bool) {
         if self.busy.with_untracked(Option::is_none) {
             self.perform("Running", async move {
                 let report = self.execute(sql.clone()).await?;
                 Ok(Report {
                     sql: Some(sql),
+                    hides_rows,
                     error: report.error.map(|error| Diagnostic { location: None, ..error }),
                     ..report
                 })

@@ -2,7 +2,7 @@
 
 use crate::clock::Clock;
 use crate::editor::Editor;
-use crate::panels::{Explorer, Health, LineagePanel, Monitor, Results, Schedules};
+use crate::panels::{Explorer, Filters, Form, Health, LineagePanel, Monitor, Results, Schedules};
 use crate::state::{Page, Saved, State};
 use crate::{lakes, sample, server, uploads};
 use leptos::ev::DragEvent;
@@ -14,6 +14,13 @@ pub fn App() -> impl IntoView {
     let state = State::new();
     provide_context(state);
     state.perform("Starting the engine", lakes::open(state));
+
+    // Another tab or client may have changed the lake meanwhile.
+    window_event_listener(leptos::ev::focus, move |_| {
+        if state.busy.with_untracked(Option::is_none) {
+            state.catch_up()
+        }
+    });
 
     let is_dragging = RwSignal::new(false);
     let drag_over = move |event: DragEvent| {
@@ -40,10 +47,13 @@ pub fn App() -> impl IntoView {
         (Page::Health, "Health"),
         (Page::Schedules, "Schedules"),
     ];
+    // Made here, so that they outlast a visit to another page.
+    let (filters, form) = (Filters::new(), Form::new());
     let is_elsewhere = Memo::new(move |_| state.page.get() != Page::Workspace);
     view! {
         <div class="app" aria-busy=move || state.is_busy().to_string() on:dragenter=drag_over on:dragover=drag_over>
             <Header />
+            <server::TokenForm />
             <Explorer />
             <div class="toolbar"><div class="tabs" role="tablist">{pages.map(tab)}</div><Clock /></div>
             <main class:paged=move || is_elsewhere.get()>
@@ -51,9 +61,9 @@ pub fn App() -> impl IntoView {
                 <LineagePanel />
                 {move || match state.page.get() {
                     Page::Workspace => ().into_any(),
-                    Page::Monitor => view! { <Monitor /> }.into_any(),
+                    Page::Monitor => view! { <Monitor filters /> }.into_any(),
                     Page::Health => view! { <Health /> }.into_any(),
-                    Page::Schedules => view! { <Schedules /> }.into_any(),
+                    Page::Schedules => view! { <Schedules form /> }.into_any(),
                 }}
                 <section class="panel output" hidden=move || is_elsewhere.get() && !state.is_report_new.get()>
                     <div class="bar">

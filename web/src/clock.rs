@@ -14,18 +14,15 @@ const TICKS_A_SECOND: u32 = 2;
 const REAL_TIME_TICKS: u32 = 4;
 /// Each in simulated seconds to a real one.
 const SPEEDS: [(&str, u32); 5] =
-    [("1 minute/s", 60), ("10 minutes/s", 600), ("1 hour/s", 3600), ("6 hours/s", 21_600), ("1 day/s", 86_400)];
+    [("1 min/s", 60), ("10 min/s", 600), ("1 hour/s", 3600), ("6 hours/s", 21_600), ("1 day/s", 86_400)];
 const JUMPS: [(&str, &str); 4] =
     [("+1 hour", "1 HOUR"), ("+1 day", "1 DAY"), ("+1 week", "7 DAYS"), ("+30 days", "30 DAYS")];
 
 /// Runs beside whatever the user is doing, and shows only a failure that stops the clock.
 async fn tick(state: State, text: String) {
     let Ok(lake) = state.lake() else { return };
-    let (request, hear) = (Request::Sql(Script { text, ..Script::default() }), move |event| match event {
-        mlv_api::Event::StatementStarted { .. } => {}
-        event => state.follow(event),
-    });
-    let (has_run, error) = match lake.send(&request, None, hear).await {
+    let request = Request::Sql(Script { text, ..Script::default() });
+    let (has_run, error) = match lake.send(&request, None, move |event| state.overhear(event)).await {
         Ok(Response::Sql(outcome)) => (outcome.result_sets().any(|result| result.row_count > 0), outcome.error.clone()),
         other => (false, other.err()),
     };
@@ -33,9 +30,8 @@ async fn tick(state: State, text: String) {
         state.is_playing.set(false);
         state.show(Report::failure(mlv_api::Diagnostic { location: None, ..error }));
     }
-    if has_run && state.busy.with_untracked(Option::is_none) {
-        state.look_at_lake().await.ok();
-        state.live.update(|live| live.clear());
+    if has_run {
+        state.catch_up();
     }
 }
 
@@ -77,13 +73,13 @@ pub fn Clock() -> impl IntoView {
     view! {
         <div class="clock" role="group" aria-label="Clock" hidden=move || state.revision.get() == 0>
             <Show when=move || is_simulated.get() fallback=real>
-                <p class="hint">"Simulated time"</p>
-                <time>{move || state.simulated_time.get().map(format::moment)}</time>
+                <p class="hint">"Simulated"</p>
+                <time datetime=move || state.simulated_time.get().map(format::iso_time)>{move || state.simulated_time.get().map(format::minute)}</time>
                 <button class="play" on:click=move |_| state.is_playing.update(|playing| *playing = !*playing)>
                     {move || if state.is_playing.get() { "Pause" } else { "Play" }}
                 </button>
                 {select("Speed", speed, &SPEEDS)}
-                {JUMPS.map(jump)}
+                <div class="jumps">{JUMPS.map(jump)}</div>
                 {switch("Real time…", false)}
             </Show>
         </div>

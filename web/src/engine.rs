@@ -27,8 +27,8 @@ extern "C" {
     fn supply_secret(this: &Lakehouse, name: &str, value: &str) -> Promise;
     #[wasm_bindgen(method)]
     pub fn cancel(this: &Lakehouse);
-    #[wasm_bindgen(method)]
-    fn close(this: &Lakehouse) -> Promise;
+    #[wasm_bindgen(method, js_name = close)]
+    fn close_engine(this: &Lakehouse) -> Promise;
 }
 
 pub fn describe(error: JsValue) -> Diagnostic {
@@ -68,9 +68,13 @@ impl Lakehouse {
         settled(Self::connect_with(options)).await
     }
 
+    pub async fn close(&self) -> Result<(), Diagnostic> {
+        settled::<JsValue>(self.close_engine()).await.map(drop)
+    }
+
     /// `stored_as` is its name in the browser's storage, if it is there.
     pub async fn erase(self, stored_as: Option<&String>) -> Result<(), Diagnostic> {
-        settled::<JsValue>(self.close()).await?;
+        self.close().await?;
         if let Some(name) = stored_as {
             settled::<JsValue>(Self::delete(name)).await?;
         }

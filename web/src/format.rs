@@ -30,9 +30,18 @@ pub fn size(bytes: u64) -> String {
     }
 }
 
-/// In the user's time zone.
+/// `2026-03-01T06:30:00.000Z`.
+pub fn iso_time(milliseconds: i64) -> String {
+    js_sys::Date::new(&(milliseconds as f64).into()).to_iso_string().into()
+}
+
+/// In UTC, as the engine's messages and the monitor's days are.
 pub fn moment(milliseconds: i64) -> String {
-    js_sys::Date::new(&(milliseconds as f64).into()).to_locale_string("sv-SE", &wasm_bindgen::JsValue::UNDEFINED).into()
+    format!("{:.19} UTC", iso_time(milliseconds).replace('T', " "))
+}
+
+pub fn minute(milliseconds: i64) -> String {
+    format!("{:.16} UTC", moment(milliseconds))
 }
 
 /// The words for a status, and the style class that colours them.

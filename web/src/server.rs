@@ -3,58 +3,74 @@
 use crate::engine::Lakehouse;
 use crate::state::{Report, State};
 use leptos::prelude::*;
-use leptos::task::spawn_local;
-use mlv_api::{Diagnostic, Event};
+use mlv_api::Diagnostic;
 use wasm_bindgen::JsValue;
 
 pub const SCRIPT: &str = "SELECT * FROM sys.views;\n";
+const REFUSED: &str = "Unauthorized";
 
 pub fn is_present() -> bool {
     matches!(document().query_selector("meta[name=mlv-server]"), Ok(Some(_)))
 }
 
 /// The token comes in the address's fragment, and leaves it at once. Only the open page holds it.
-pub async fn connect(state: State) -> Result<Report, Diagnostic> {
-    let token = location().hash().ok().and_then(|hash| Some(hash.strip_prefix("#token=")?.to_owned()));
-    if let (Some(_), Ok(history)) = (&token, window().history()) {
+fn take_token() -> Option<String> {
+    let token = location().hash().ok()?.strip_prefix("#token=")?.to_owned();
+    if let Ok(history) = window().history() {
         history.replace_state_with_url(&JsValue::NULL, "", Some("./")).ok();
     }
-    connect_with(state, token).await
+    Some(token)
+}
+
+pub async fn connect(state: State) -> Result<Report, Diagnostic> {
+    // Pasting the address into the same tab does not load the page again.
+    window_event_listener(leptos::ev::hashchange, move |_| {
+        take_token().into_iter().for_each(|it| reconnect(state, it))
+    });
+    connect_with(state, take_token()).await
+}
+
+fn reconnect(state: State, token: String) {
+    state.perform("Connecting", connect_with(state, Some(token)));
 }
 
 async fn connect_with(state: State, token: Option<String>) -> Result<Report, Diagnostic> {
-    let hear = move |event| match event {
-        // The page's own work reports for itself.
-        _ if state.busy.with_untracked(Option::is_some) => {}
-        Event::RunStarted { .. } => state.revision.update(|revision| *revision += 1),
-        Event::RunFinished { .. } => spawn_local(async move {
-            state.look_at_lake().await.ok();
-            state.live.update(|live| live.clear());
-        }),
-        event => state.follow(event),
+    let message = match token {
+        Some(_) => "That is not this server's token.",
+        None => "This server needs its token, which the page forgets when it is reloaded.",
     };
-    state.engine.set_value(Some(Lakehouse::connect(token, hear).await.map_err(
-        |error| match error.class.as_str() {
-            "Unauthorized" => Diagnostic::new(
-                &error.class,
-                "This server needs its token, which the page forgets when it is reloaded.",
-            ),
-            _ => error,
-        },
-    )?));
+    let lake = Lakehouse::connect(token, move |event| state.overhear(event)).await;
+    let lake = lake.map_err(|error| if error.class == REFUSED { Diagnostic::new(REFUSED, message) } else { error })?;
+    let old = state.engine.get_value();
+    state.engine.set_value(Some(lake));
+    if let Some(old) = old {
+        old.close().await?;
+    }
     Ok(Report::default())
 }
 
-pub fn token_form() -> impl IntoView {
+/// Takes the page's place while the server refuses it.
+#[component]
+pub fn TokenForm() -> impl IntoView {
     let (state, token) = (State::get(), RwSignal::new(String::new()));
+    let refusal =
+        move || state.report.with(|it| Some(it.error.clone().filter(|error| error.class == REFUSED)?.message));
     let submit = move |event: leptos::ev::SubmitEvent| {
         event.prevent_default();
-        state.perform("Connecting", connect_with(state, Some(token.get().trim().into())));
+        let typed = token.try_update(std::mem::take).unwrap_or_default();
+        reconnect(state, typed.rsplit("#token=").next().unwrap_or_default().trim().into());
     };
     view! {
-        <form class="secret" on:submit=submit>
-            <input type="password" aria-label="Token" placeholder="The token" autocomplete="off" bind:value=token />
-            <button>"Connect"</button>
-        </form>
+        <Show when=move || refusal().is_some()>
+            <form class="panel gate" on:submit=submit>
+                <h2>"Connect to the server"</h2>
+                <p role="status">{refusal}</p>
+                <p class="help">"Paste the address that " <code>"mlv serve"</code> " printed, or the value of " <code>"MLV_TOKEN"</code> "."</p>
+                <div class="secret">
+                    <input type="password" aria-label="Token" autocomplete="off" autofocus bind:value=token />
+                    <button class="primary" disabled=move || state.is_busy()>"Connect"</button>
+                </div>
+            </form>
+        </Show>
     }
 }

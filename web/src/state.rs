@@ -21,6 +21,8 @@ pub struct State {
     pub is_playing: RwSignal<bool>,
     /// Rises whenever the lake may have changed.
     pub revision: RwSignal<u64>,
+    /// How many times work that the user did not start has asked for a look at the lake, since the last one began.
+    pub looks_wanted: StoredValue<u32>,
     /// The views of the run in progress.
     pub live: RwSignal<HashMap<String, Live>>,
     pub report: RwSignal<Report>,
@@ -53,6 +55,8 @@ pub struct Report {
     /// The SQL that a button ran.
     pub sql: Option<String>,
     pub statements: Vec<StatementOutcome>,
+    /// Where the page shows the same thing better than the result sets do.
+    pub hides_rows: bool,
     /// What was said during each statement. A script says something for most of its own.
     pub messages: Vec<Vec<String>>,
     pub notices: Vec<String>,
@@ -86,6 +90,7 @@ impl State {
             simulated_time: RwSignal::default(),
             is_playing: RwSignal::default(),
             revision: RwSignal::default(),
+            looks_wanted: StoredValue::default(),
             live: RwSignal::default(),
             report: RwSignal::default(),
             page: RwSignal::new(Page::Workspace),

@@ -30,6 +30,8 @@ export function diagnosticOf(error: unknown): Diagnostic {
   return diagnostic("INTERNAL_ERROR", String(error));
 }
 
+export const LAKE_CLOSED = diagnostic("LAKE_CLOSED", "The lake is closed.");
+
 export function engineLoadFailed(cause: string): Diagnostic {
   return diagnostic(
     "ENGINE_LOAD_FAILED",

@@ -37,7 +37,7 @@ pub fn Grid(result: ResultSet, duration_ms: u64) -> impl IntoView {
     let is_paged = row_count > PAGE_ROWS;
     let offset = move || page.with(|(offset, _)| *offset);
     let is_number: Vec<bool> = columns.iter().map(mlv_api::Column::is_number).collect();
-    let header = columns.into_iter().map(|column| view! { <th class:number=column.is_number()>{column.name.clone()} <small>{column.type_name.clone()}</small></th> });
+    let header = columns.into_iter().map(|column| view! { <th class:number=column.is_number()>{column.name.clone()} <small title=column.type_name.clone()>{column.type_name.clone()}</small></th> });
     let body = move || page.with(|(_, rows)| rows.iter().map(|cells| row(cells, &is_number)).collect_view());
     let extent = move || match is_paged {
         true => format!(

@@ -9,29 +9,44 @@ use mlv_api::{HISTOGRAMS, Request, Response, TableHealth, maintenance_script};
 #[derive(Clone, Copy)]
 struct Tables {
     now: RwSignal<Vec<TableHealth>>,
-    /// As they were when maintenance was last started.
-    before: RwSignal<Vec<TableHealth>>,
-    /// The one that the user has opened or closed, against what its health suggests.
+    /// As they were when maintenance was started, until its outcome arrives.
+    at_start: StoredValue<Vec<TableHealth>>,
+    /// Empty unless `now` is that outcome, so that a later load does not pass for maintenance.
+    before: StoredValue<Vec<TableHealth>>,
+    /// Those that the user has opened or closed, against what their health suggests.
     toggled: RwSignal<Vec<String>>,
 }
 
 #[component]
 pub fn Health() -> impl IntoView {
     let (state, error) = (State::get(), RwSignal::new(None));
-    let tables = Tables { now: RwSignal::default(), before: RwSignal::default(), toggled: RwSignal::default() };
+    let tables = Tables {
+        now: RwSignal::default(),
+        at_start: StoredValue::default(),
+        before: StoredValue::default(),
+        toggled: RwSignal::default(),
+    };
     state.watch(
         || Request::Health { table: None },
         move |answer| {
             error.try_set(answer.as_ref().err().cloned());
             if let Ok(Response::Health { tables: now }) = answer {
-                tables.now.try_set(now);
+                // The rows are drawn after this, and only those that differ.
+                if tables.now.try_with_untracked(|shown| *shown != now) == Some(true) {
+                    tables.before.set_value(tables.at_start.get_value());
+                    tables.now.set(now);
+                }
+                tables.at_start.try_set_value(Vec::new());
             }
         },
     );
     let heading = move || {
         let (flagged, all) =
             tables.now.with(|all| (all.iter().filter(|it| !it.anomalies.is_empty()).count(), all.len()));
-        format!("{} of {} healthy", all - flagged, format::counted(all as u64, "table"))
+        match all {
+            0 => "Health".into(),
+            _ => format!("{} of {} healthy", all - flagged, format::counted(all as u64, "table")),
+        }
     };
     let numbers = ["Files", "Size", "Stored rows", "Deleted rows", "Version", "Checkpoint"]
         .map(|name| view! { <th class="number">{name}</th> });
@@ -57,8 +72,8 @@ fn maintain_button(tables: Tables, table: Option<&str>) -> impl IntoView + use<>
     let (state, script, is_for_all) = (State::get(), maintenance_script(table), table.is_none());
     let title = script.clone();
     let maintain = move |_| {
-        tables.before.set(tables.now.get());
-        state.run_sql(script.clone());
+        tables.at_start.set_value(tables.now.get());
+        state.run_for_button(script.clone(), true);
     };
     view! {
         <button class:primary=is_for_all title=title disabled=move || state.is_busy() on:click=maintain>
@@ -69,7 +84,7 @@ fn maintain_button(tables: Tables, table: Option<&str>) -> impl IntoView + use<>
 
 fn table(tables: Tables, now: TableHealth) -> impl IntoView {
     let then =
-        tables.before.with_untracked(|all| all.iter().find(|then| then.table == now.table && **then != now).cloned());
+        tables.before.with_value(|all| all.iter().find(|then| then.table == now.table && **then != now).cloned());
     let (name, needs_a_look) =
         (StoredValue::new(now.table.clone()), !now.anomalies.is_empty() || now.problem.is_some());
     let is_notable = needs_a_look || then.is_some();

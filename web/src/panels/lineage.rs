@@ -113,7 +113,7 @@ fn node(name: String, x: f64, y: f64) -> impl IntoView {
     let contents = move || {
         let Face { status, class, rows, dropped, is_view } = face.get()?;
         Some(view! {
-            <g class=class class:view=is_view>
+            <g class=format!("{class} {}", if is_view { "view" } else { "source" })>
                 <rect width=NODE_WIDTH height=NODE_HEIGHT rx="8" />
                 <text class="schema" x="12" y="20">{schema.clone()}</text>
                 <text class="state" x=NODE_WIDTH - 12.0 y="20" text-anchor="end">{status}</text>

@@ -13,8 +13,9 @@ mod schedules;
 pub use explorer::Explorer;
 pub use health::Health;
 pub use lineage::LineagePanel;
-pub use monitor::Monitor;
+pub use monitor::{Filters, Monitor};
 pub use results::Results;
+pub use schedule_form::Form;
 pub use schedules::Schedules;
 
 use crate::state::State;

@@ -19,10 +19,23 @@ const STATUSES: [(&str, Option<Status>); 6] = [
 ];
 const RUNS_IN_A_PAGE: usize = 30;
 
+#[derive(Clone, Copy)]
+pub struct Filters {
+    days: RwSignal<u32>,
+    status: RwSignal<Option<Status>>,
+    search: RwSignal<String>,
+}
+
+impl Filters {
+    pub fn new() -> Self {
+        Self { days: RwSignal::new(7), status: RwSignal::default(), search: RwSignal::default() }
+    }
+}
+
 #[component]
-pub fn Monitor() -> impl IntoView {
+pub fn Monitor(filters: Filters) -> impl IntoView {
     let (state, monitor, error) = (State::get(), RwSignal::new(mlv_api::Monitor::default()), RwSignal::new(None));
-    let (days, status, search) = (RwSignal::new(7), RwSignal::new(None), RwSignal::new(String::new()));
+    let Filters { days, status, search } = filters;
     let limit = RwSignal::new(RUNS_IN_A_PAGE);
     state.watch(
         move || {
@@ -40,22 +53,23 @@ pub fn Monitor() -> impl IntoView {
             }
         },
     );
+    let has_answered = |monitor: &mlv_api::Monitor| !monitor.days.is_empty();
     let unlisted = move || monitor.with(|it| it.matching - it.runs.len());
     view! {
         <section class="panel page monitor">
             <div class="bar">
                 {select("Period", days, &PERIODS)}
                 {select("Status", status, &STATUSES)}
-                <input type="search" aria-label="Search runs" placeholder="A view, schedule or run id" bind:value=search />
+                <input type="search" aria-label="Search runs" placeholder="View, schedule or id" bind:value=search />
                 <p class="hint">"In SQL: sys.runs, sys.view_runs, sys.steps, sys.insights and dbo.sys_dq_metrics"</p>
             </div>
             <div class="scroller">
                 {move || error.get().map(failure)}
-                {move || monitor.with(summary)}
+                {move || monitor.with(|it| has_answered(it).then(|| summary(it)))}
                 <h3>"Runs " <small>{move || format::number(monitor.with(|it| it.matching) as u64)}</small></h3>
                 <div class="runs">
-                    <Show when=move || monitor.with(|it| it.runs.is_empty())><p class="empty">"No run matches. A refresh, a script or a schedule makes one."</p></Show>
-                    <For each=move || monitor.with(|it| it.runs.clone()) key=|run| (run.id.clone(), run.status.to_string()) children=runs::run />
+                    <Show when=move || monitor.with(|it| has_answered(it) && it.runs.is_empty())><p class="empty">"No run matches. A refresh, a script or a schedule makes one."</p></Show>
+                    <For each=move || monitor.with(|it| it.runs.clone()) key=|run| (run.id.clone(), run.status == Status::InProgress) children=runs::run />
                 </div>
                 <button class="more" hidden=move || unlisted() == 0 on:click=move |_| limit.update(|limit| *limit += 2 * RUNS_IN_A_PAGE)>"Show more"</button>
             </div>
@@ -70,7 +84,7 @@ fn summary(monitor: &mlv_api::Monitor) -> impl IntoView + use<> {
             <div class="figure">
                 <small>{name}</small>
                 <b>{value(&monitor.totals).unwrap_or("–".into())}</b>
-                <small>{before.map(|before| format!("{before} the period before"))}</small>
+                <small>{before.map(|before| format!("Period before: {before}"))}</small>
             </div>
         }
     };
@@ -94,7 +108,7 @@ fn summary(monitor: &mlv_api::Monitor) -> impl IntoView + use<> {
     let durations = [series("Average", "running", |it| it.mean_ms().unwrap_or(0))];
     view! {
         <div class="figures">
-            {figure("Runs", |it| Some(format::number(it.finished())))}
+            {figure("Finished runs", |it| Some(format::number(it.finished())))}
             {figure("Success rate", |it| it.success_percent().map(|percent| format!("{:.1}%", (percent * 10.0).floor() / 10.0)))}
             {figure("Average duration", |it| it.mean_ms().map(format::duration))}
             {figure("Failed runs", |it| Some(format::number(it.failed)))}

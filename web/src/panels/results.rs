@@ -11,7 +11,7 @@ use mlv_api::{Diagnostic, ResultSet};
 pub fn Results() -> impl IntoView {
     let state = State::get();
     move || {
-        let Report { sql, statements, messages, notices, error, offers } = state.report.get();
+        let Report { sql, statements, hides_rows, messages, notices, error, offers } = state.report.get();
         let is_blank = statements.is_empty() && notices.is_empty() && error.is_none() && offers.is_empty();
         let done = |(at, statement): (usize, &mlv_api::StatementOutcome)| {
             let (message, time) = (statement.message.clone()?, format::duration(statement.duration_ms));
@@ -21,15 +21,18 @@ pub fn Results() -> impl IntoView {
             )
         };
         let messages = statements.iter().enumerate().filter_map(done).collect_view();
-        let results =
-            statements.into_iter().filter_map(|statement| Some((statement.result?, statement.duration_ms))).collect();
+        let results = statements
+            .into_iter()
+            .filter(|_| !hides_rows)
+            .filter_map(|statement| Some((statement.result?, statement.duration_ms)))
+            .collect();
         view! {
             {is_blank.then(|| view! { <p class="empty" hidden=move || state.is_busy()>"Run the script, or choose a table on the left."</p> })}
             <div class="log">
                 {error.map(failure)}
-                {sql.map(ran)}
                 {offers.into_iter().map(offer).collect_view()}
                 <ul>{notices.into_iter().map(|notice| view! { <li class="notice">{notice}</li> }).collect_view()} {messages}</ul>
+                {sql.map(ran)}
             </div>
             {result_sets(results)}
         }
@@ -38,14 +41,13 @@ pub fn Results() -> impl IntoView {
 
 pub(super) fn failure(error: Diagnostic) -> impl IntoView {
     let place = error.location.map(|location| format!("line {}, column {}", location.line, location.column));
-    let token_form = (error.class == "Unauthorized").then(crate::server::token_form);
     let form = (error.class == "MLV_SECRET_MISSING").then(|| secret_form(&error.message));
     view! {
         <div class="error" role="alert">
             <p><code>{error.class}</code> <small>{place}</small></p>
             <p>{error.message}</p>
             {error.help.map(|help| view! { <p class="help">{help}</p> })}
-            {form} {token_form}
+            {form}
         </div>
     }
 }
@@ -87,8 +89,13 @@ fn secret_form(message: &str) -> impl IntoView + use<> {
         let (name, value) = (name.clone(), field.get().map(|field| field.value()).unwrap_or_default());
         state.perform("Keeping the secret", async move {
             state.lake()?.set_secret(&name, &value).await?;
+            let until = if crate::server::is_present() {
+                "the server stops, for all its clients"
+            } else {
+                "you leave the page"
+            };
             Ok(Report {
-                notices: vec![format!("`{name}` is held until you leave the page. Run the statement again.")],
+                notices: vec![format!("`{name}` is held until {until}. Run the statement again.")],
                 ..Report::default()
             })
         });

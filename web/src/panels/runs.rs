@@ -29,14 +29,15 @@ pub fn run(run: Run) -> impl IntoView {
 
 fn contents(run: &Run) -> impl IntoView + use<> {
     let numbers = ["Added", "Removed", "Dropped", "Time"].map(|name| view! { <th class="number">{name}</th> });
+    let has_inputs = run.steps.iter().any(|step| !step.input.is_empty());
     let can_cancel = run.status == Status::InProgress && run.simulated_ms == 0;
     view! {
         <div class="run">
             {run.error.clone().map(failure)}
             {(!run.steps.is_empty()).then(|| view! {
                 <table class="steps">
-                    <thead><tr><th>"Step"</th><th>"Input"</th><th>"Output"</th><th class="number">"Time"</th></tr></thead>
-                    <tbody>{run.steps.iter().cloned().map(step).collect_view()}</tbody>
+                    <thead><tr><th>"Step"</th><th hidden=!has_inputs>"Input"</th><th>"Output"</th><th class="number">"Time"</th></tr></thead>
+                    <tbody>{run.steps.iter().cloned().map(|own| step(run, own, has_inputs)).collect_view()}</tbody>
                 </table>
             })}
             {(!run.views.is_empty()).then(|| view! {
@@ -50,12 +51,14 @@ fn contents(run: &Run) -> impl IntoView + use<> {
     }
 }
 
-fn step(step: Step) -> impl IntoView {
+fn step(run: &Run, step: Step, has_inputs: bool) -> impl IntoView + use<> {
+    let is_told_above = run.error.as_ref().is_some_and(|error| step.output.contains(&error.message));
+    let output = if is_told_above { format::status(step.status).0.into() } else { step.output };
     view! {
         <tr>
             <td><pre style:margin-left=format!("{}em", step.depth * 2)>{step.text}</pre></td>
-            <td class="text">{step.input}</td>
-            <td class="text" class:failed=step.status == Status::Failed>{step.output}</td>
+            <td class="text" hidden=!has_inputs>{step.input}</td>
+            <td class="text" class:failed=step.status == Status::Failed>{output}</td>
             <td class="number">{format::duration(step.duration_ms)}</td>
         </tr>
     }
@@ -65,6 +68,8 @@ fn view_run(run: &Run, view: ViewRun) -> impl IntoView + use<> {
     let numbers = [view.rows_added, view.rows_removed, view.rows_dropped].map(format::number);
     let numbers = numbers.into_iter().chain([format::duration(view.duration_ms)]);
     let share = |ms: i64| format!("{}%", (ms as f64 * 100.0 / run.duration_ms.max(1) as f64).clamp(0.0, 100.0));
+    // The run's own error, above, is that of the first view to fail.
+    let error = view.error.filter(|own| run.error.as_ref().is_none_or(|first| !first.message.contains(&own.message)));
     let (left, width) = (share(view.started_at - run.started_at), share(view.duration_ms as i64));
     view! {
         <tr>
@@ -75,8 +80,8 @@ fn view_run(run: &Run, view: ViewRun) -> impl IntoView + use<> {
             {numbers.map(|text| view! { <td class="number">{text}</td> }).collect_view()}
             <td class="why">
                 {view.reason} " " {(view.rows_dropped > 0).then(|| dropped_rows_button(&view.view))}
-                {view.error.map(|error| view! { <p class="failed">{error.message}</p> })}
             </td>
         </tr>
+        {error.map(|error| view! { <tr><td colspan="9" class="text failed">{error.message}</td></tr> })}
     }
 }

@@ -27,7 +27,7 @@ const REPEATS: [(&str, Repeat); 6] = [
 const REFRESH: &str = "REFRESH MATERIALIZED LAKE VIEWS";
 
 #[derive(Clone, Copy)]
-struct Form {
+pub struct Form {
     name: RwSignal<String>,
     repeat: RwSignal<Repeat>,
     every: RwSignal<String>,
@@ -47,7 +47,7 @@ fn browser_zone() -> Option<String> {
 }
 
 impl Form {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let text = |text: &str| RwSignal::new(text.to_owned());
         Self {
             name: text("morning_refresh"),
@@ -97,8 +97,8 @@ impl Form {
 }
 
 #[component]
-pub fn ScheduleForm() -> impl IntoView {
-    let (state, form, times) = (State::get(), Form::new(), RwSignal::new(Ok(Vec::new())));
+pub fn ScheduleForm(form: Form) -> impl IntoView {
+    let (state, times) = (State::get(), RwSignal::new(Ok(Vec::new())));
     let sql = Memo::new(move |_| form.sql());
     state.watch(
         move || Request::Sql(Script { text: format!("EXPLAIN {}", sql.get()), is_single: true, ..Script::default() }),
@@ -134,14 +134,14 @@ pub fn ScheduleForm() -> impl IntoView {
                 <form id="schedule" class="fields" on:submit=submit>
                     <label>"Name" <input bind:value=form.name spellcheck="false" /></label>
                     <label>"Repeat" {select("Repeat", form.repeat, &REPEATS)}</label>
-                    <label hidden=unless(&[Repeat::Minutes, Repeat::Hours])>"Every" <input type="number" min="1" bind:value=form.every /></label>
+                    <label hidden=unless(&[Repeat::Minutes, Repeat::Hours])>{move || if form.repeat.get() == Repeat::Hours { "Hours between runs" } else { "Minutes between runs" }} <input type="number" min="1" bind:value=form.every /></label>
                     <label hidden=unless(&[Repeat::Monthly])>"Day of the month" <input type="number" min="1" max="31" bind:value=form.day /></label>
                     <label hidden=unless(&[Repeat::Daily, Repeat::Weekly, Repeat::Monthly])>"At" <input type="time" bind:value=form.time /></label>
                     <label hidden=unless(&[Repeat::Cron])>"Pattern" <input bind:value=form.cron spellcheck="false" /></label>
                     <div class="weekdays" hidden=unless(&[Repeat::Weekly])>{Timing::WEEKDAYS.iter().zip(form.weekdays).map(weekday).collect_view()}</div>
                     <label>"Time zone" <input bind:value=form.zone spellcheck="false" /></label>
-                    <label>"Starts" <input type="datetime-local" bind:value=form.starts /></label>
-                    <label>"Ends" <input type="datetime-local" bind:value=form.ends /></label>
+                    <label>"Starts (optional)" <input type="datetime-local" bind:value=form.starts /></label>
+                    <label>"Ends (optional)" <input type="datetime-local" bind:value=form.ends /></label>
                     <label class="whole">"Script" <textarea rows="3" spellcheck="false" bind:value=form.script></textarea></label>
                 </form>
                 <div class="actions">

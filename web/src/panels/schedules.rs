@@ -1,7 +1,7 @@
 //! The lake's schedules, beside the form that makes one.
 
 use super::results::{add_to_script, failure};
-use super::schedule_form::ScheduleForm;
+use super::schedule_form::{Form, ScheduleForm};
 use super::sql_button;
 use crate::format;
 use crate::state::State;
@@ -9,7 +9,7 @@ use leptos::prelude::*;
 use mlv_api::{Request, Response, Schedule};
 
 #[component]
-pub fn Schedules() -> impl IntoView {
+pub fn Schedules(form: Form) -> impl IntoView {
     let (state, schedules, error) = (State::get(), RwSignal::new(Vec::new()), RwSignal::new(None));
     // The next times move on with the clock.
     let minute = Memo::new(move |_| state.simulated_time.get().map(|now| now / 60_000));
@@ -33,7 +33,7 @@ pub fn Schedules() -> impl IntoView {
                     <For each=move || schedules.get() key=key children=move |own| schedule(own, schedules) />
                 </div>
             </section>
-            <ScheduleForm />
+            <ScheduleForm form />
         </div>
     }
 }
@@ -41,13 +41,20 @@ pub fn Schedules() -> impl IntoView {
 fn schedule(own: Schedule, all: RwSignal<Vec<Schedule>>) -> impl IntoView {
     let (name, id, is_paused) = (own.sql_name(), own.id.clone(), own.is_paused);
     let next = move || match all.with(|all| all.iter().find(|other| other.id == id)?.next_run) {
-        Some(next) => view! { <span class="badge ok">{format!("Next at {}", format::moment(next))}</span> },
+        Some(next) => view! { <span class="badge ok">{format!("Next at {}", format::minute(next))}</span> },
         None => view! { <span class="badge warn">{if is_paused { "Paused" } else { "Ended" }.to_owned()}</span> },
     };
     let bounds = [("from", &own.starts), ("until", &own.ends)];
     let bounds =
         bounds.into_iter().filter_map(|(word, time)| Some(format!(", {word} {}", time.as_ref()?.replace('T', " "))));
     let (label, verb) = if is_paused { ("Resume", "RESUME") } else { ("Pause", "PAUSE") };
+    let (state, drop_sql) = (State::get(), format!("DROP SCHEDULE {name}"));
+    let (title, question) = (drop_sql.clone(), format!("Drop the schedule {name}, with its script?"));
+    let drop_it = move |_| {
+        if window().confirm_with_message(&question).unwrap_or(false) {
+            state.run_sql(drop_sql.clone())
+        }
+    };
     view! {
         <article class="schedule" aria-label=own.name.clone()>
             <div class="heading"><h3>{own.name.clone()}</h3> {next}</div>
@@ -58,7 +65,7 @@ fn schedule(own: Schedule, all: RwSignal<Vec<Schedule>>) -> impl IntoView {
                 {sql_button("Run now", format!("RUN SCHEDULE {name}"))}
                 {sql_button(label, format!("ALTER SCHEDULE {name} {verb}"))}
                 {add_to_script(&own.create_statement())}
-                {sql_button("Drop", format!("DROP SCHEDULE {name}"))}
+                <button title=title disabled=move || state.is_busy() on:click=drop_it>"Drop"</button>
             </div>
         </article>
     }

@@ -19,6 +19,10 @@ const LAKE_KEYWORDS = `
   copy copy_options credential delta detail dropped fail fileformat files format_options history lake materialized
   mismatch pattern publish refresh restore shortcut upstream validate version`;
 
+const OPERATIONS_KEYWORDS = `
+  advance apply begin cancel clock cron daily declare do dry due elseif ends every exec land monthly optimize pause
+  purge reorg resume retain run schedule schedules starts timeout vacuum vorder weekly zorder`;
+
 const TYPES = `
   array bigint binary boolean byte char date dec decimal double float int integer long map numeric real short smallint
   string struct timestamp timestamp_ltz timestamp_ntz tinyint varchar void`;
@@ -26,7 +30,7 @@ const TYPES = `
 const spaceSeparated = (words: string) => words.trim().replace(/\s+/g, " ");
 
 const dialect = SQLDialect.define({
-  keywords: spaceSeparated(SPARK_KEYWORDS + LAKE_KEYWORDS),
+  keywords: spaceSeparated(SPARK_KEYWORDS + LAKE_KEYWORDS + OPERATIONS_KEYWORDS),
   types: spaceSeparated(TYPES),
   identifierQuotes: "`",
   doubleQuotedStrings: true,

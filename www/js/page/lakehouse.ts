@@ -74,9 +74,9 @@ export class Lakehouse {
   static async connect({ url, token, onEvent }: ConnectOptions): Promise<Lakehouse> {
     const link = new ServerLink(url, token);
     const lake = new Lakehouse(link);
-    await lake.sql("");
+    await lake.request({ type: "runs", limit: 0 });
     const listener = parsingEvents(onEvent);
-    if (listener) link.listen(listener);
+    if (listener) await link.listen(listener);
     return lake;
   }
 

@@ -1,13 +1,11 @@
 import { transfer } from "comlink";
-import { diagnostic, MlvError } from "../errors.js";
+import { LAKE_CLOSED, MlvError } from "../errors.js";
 import { MemoryStore } from "../stores/memory.js";
 import type { SqlAnswer } from "../protocol.js";
 import type { Bytes } from "../stores/store.js";
 import type { Backend, EventJsonListener } from "./backend.js";
 import { engineRestarted, EngineWorker } from "./engine-worker.js";
 import type { Invocation, LakeSpec } from "./engine-worker.js";
-
-const CLOSED = diagnostic("LAKE_CLOSED", "The lake is closed.");
 
 /**
  * Keeps a worker for a lake. One that is lost during a call is replaced at once. One that fails to
@@ -38,7 +36,7 @@ export class Supervisor implements Backend {
   }
 
   async call<T>(invoke: Invocation<T>, onEvent?: EventJsonListener): Promise<T> {
-    if (this.#isClosed) throw new MlvError(CLOSED);
+    if (this.#isClosed) throw new MlvError(LAKE_CLOSED);
     return this.#liveWorker().call(invoke, onEvent);
   }
 
@@ -63,7 +61,7 @@ export class Supervisor implements Backend {
     this.#isClosed = true;
     this.#memoryStore.clear();
     this.#secrets.clear();
-    await this.#worker?.stop(CLOSED);
+    await this.#worker?.stop(LAKE_CLOSED);
   }
 
   #liveWorker(): EngineWorker {
