@@ -29,13 +29,11 @@ async function measure(page) {
   // Only what was stored counts.
   await reload(page);
   const count = "SELECT count(*) FROM sys.runs WHERE schedule = 'hourly' AND status = 'Completed'";
-  const secondsOfDay = (day) => (reached(clock, day) - reached(clock, day - 1)) / 1000;
   return {
     completed: Number(await shown(page, count)),
     seconds: (endedAt - clock[0].at) / 1000,
     longestStallMs,
-    firstDaySeconds: secondsOfDay(1),
-    lastDaySeconds: secondsOfDay(30),
+    daySeconds: Array.from({ length: 30 }, (_, day) => (reached(clock, day + 1) - reached(clock, day)) / 1000),
   };
 }
 

@@ -1,6 +1,7 @@
 """A simulated month of the sample shop in the playground. This judges the run; simulation.mjs carries it out."""
 
 import json
+import statistics
 import subprocess
 from pathlib import Path
 
@@ -20,15 +21,17 @@ def run() -> None:
     if readings["completed"] != HOURLY_RUNS:
         raise MlvError(f"{readings['completed']} hourly runs completed, and not {HOURLY_RUNS}")
 
-    seconds, first_day, last_day = readings["seconds"], readings["firstDaySeconds"], readings["lastDaySeconds"]
+    seconds, days = readings["seconds"], readings["daySeconds"]
+    first_day, last_day = days[0], days[-1]
     print_table(
         f'"+30 days" in Chromium, once, with the lake in IndexedDB on disk; {HOURLY_RUNS} hourly runs completed',
-        ["Seconds", "Longest stall ms", "First day s", "Last day s", "Last / first"],
+        ["Seconds", "Longest stall ms", "First day s", "Median day s", "Last day s", "Last / first"],
         [
             [
                 f"{seconds:.1f}",
                 f"{readings['longestStallMs']:.0f}",
                 f"{first_day:.2f}",
+                f"{statistics.median(days):.2f}",
                 f"{last_day:.2f}",
                 ratio(last_day, first_day),
             ]

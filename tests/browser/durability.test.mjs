@@ -14,8 +14,8 @@ const CREATE = `CREATE TABLE t PARTITIONED BY (part) TBLPROPERTIES ('delta.enabl
 
 const newTab = useSite();
 
-async function withLake(page) {
-  await openLake(page, { storage: "browser" });
+async function withLake(page, clock = "real") {
+  await openLake(page, { storage: "browser", clock });
   return page;
 }
 
@@ -31,6 +31,42 @@ describe("two tabs", SUITE, () => {
       (SELECT max(version) FROM (DESCRIBE HISTORY t)) AS version FROM t`;
     for (const tab of tabs) {
       assert.deepEqual(await lastRows(tab, totals), [{ rows: 25, ids: 25, updates: 24, version: 48 }]);
+    }
+  });
+
+  test("fire each due schedule once between them", async (t) => {
+    const first = await withLake(await newTab(t));
+    await sql(first, "CREATE TABLE fired (id INT)");
+    const tabs = [first, await withLake(await secondTab(first))];
+    const [ids, due] = [[0, 1, 2, 3], Date.now() + 4000];
+    const starts = new Date(due).toISOString().slice(0, 19);
+    const create = (id) => `CREATE SCHEDULE s${id} EVERY 1 HOUR STARTS '${starts}' AS INSERT INTO fired VALUES (${id})`;
+    await sql(first, ids.map(create).join(";"));
+    await sleep(due - Date.now());
+    await Promise.all([...tabs, ...tabs].map((tab) => sql(tab, "RUN DUE SCHEDULES; RUN DUE SCHEDULES")));
+    assert.deepEqual(
+      await lastRows(first, "SELECT id FROM fired ORDER BY id"),
+      ids.map((id) => ({ id })),
+    );
+    assert.deepEqual(await lastRows(first, "SELECT status, count(*) AS n FROM sys.runs GROUP BY status"), [
+      { status: "Completed", n: ids.length },
+    ]);
+  });
+
+  test("lose no write to a simulated lake while its clock advances", async (t) => {
+    const first = await withLake(await newTab(t), "simulated");
+    await sql(first, "CREATE TABLE t (who STRING)");
+    await sql(first, "CREATE SCHEDULE s EVERY 1 HOUR AS INSERT INTO t VALUES ('schedule')");
+    const tabs = [first, await withLake(await secondTab(first))];
+    await Promise.all([
+      sql(tabs[0], "ADVANCE CLOCK BY INTERVAL 12 HOURS;".repeat(4)),
+      sql(tabs[1], `${"INSERT INTO t VALUES ('person');".repeat(5)} ADVANCE CLOCK BY INTERVAL 1 HOUR;`.repeat(2)),
+    ]);
+    for (const tab of tabs) {
+      assert.deepEqual(await lastRows(tab, "SELECT who, count(*) AS n FROM t GROUP BY who ORDER BY who"), [
+        { who: "person", n: 10 },
+        { who: "schedule", n: 50 },
+      ]);
     }
   });
 });

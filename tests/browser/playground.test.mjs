@@ -4,68 +4,13 @@ import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
 import { before, describe, test } from "node:test";
 import { mlv, nativeRows, SUITE, useHostedFolder, useSite } from "./fixture.mjs";
+import { button, column, download, drop, listed, node, pick, press, run, settled, shown } from "./person.mjs";
+import { tab, type, visit } from "./person.mjs";
 
 const newTab = useSite();
 const hosted = useHostedFolder();
 
-const settled = (page) => page.locator('.app[aria-busy="false"]').waitFor({ timeout: 60_000 });
-const button = (page, name) => page.getByRole("button", { name, exact: true });
-const node = (page, name) => page.locator(`.node[aria-label="${name}"]`);
-const listed = (page, name) => page.locator(".explorer .row", { hasText: name });
-const column = (page, number) => page.locator(`.grid td:nth-child(${number})`).allTextContents();
-
-async function playground(t, { prepare = () => {}, query = "" } = {}) {
-  const page = await newTab(t);
-  const crashes = [];
-  page.on("pageerror", (error) => crashes.push(error));
-  t.after(() => assert.deepEqual(crashes, []));
-  await prepare(page);
-  await page.goto(new URL(`/some/where/${query}`, page.url()).href);
-  await settled(page);
-  return page;
-}
-
-async function press(page, name) {
-  await button(page, name).click();
-  await settled(page);
-}
-
-async function type(page, sql) {
-  await page.getByLabel("SQL editor").click();
-  await page.keyboard.press("ControlOrMeta+A");
-  await page.keyboard.insertText(sql);
-}
-
-async function run(page, sql) {
-  await type(page, sql);
-  await press(page, "Run");
-}
-
-async function drop(page, name, contents) {
-  const dataTransfer = await page.evaluateHandle(
-    ([name, contents]) => {
-      const transfer = new DataTransfer();
-      transfer.items.add(new File([contents], name));
-      return transfer;
-    },
-    [name, contents],
-  );
-  await page.dispatchEvent(".app", "dragenter", { dataTransfer });
-  await page.locator(".drop:visible").dispatchEvent("drop", { dataTransfer });
-  await settled(page);
-}
-
-async function download(page, name) {
-  const [file] = await Promise.all([page.waitForEvent("download"), press(page, name)]);
-  const path = hosted.path(file.suggestedFilename());
-  await file.saveAs(path);
-  return path;
-}
-
-async function pick(page, name, path) {
-  const [chooser] = await Promise.all([page.waitForEvent("filechooser"), button(page, name).click()]);
-  await chooser.setFiles(path);
-}
+const playground = async (t, options) => visit(t, await newTab(t), options);
 
 describe("the playground", SUITE, () => {
   test("opens on the shop, with its gold rows and what silver dropped", async (t) => {
@@ -87,7 +32,8 @@ describe("the playground", SUITE, () => {
     assert.match(await page.getByRole("alert").textContent(), /MLV_CONSTRAINT_NOT_MET.*has_id/);
     assert.match(await node(page, "silver.sales").textContent(), /Failed/);
     assert.match(await node(page, "gold.revenue_by_day").textContent(), /Skipped/);
-    await page.getByRole("tab", { name: "Runs" }).click();
+    assert.equal(await page.locator(".node .view").count(), 2);
+    await tab(page, "Monitor");
     await page.locator(".runs summary").first().click();
     assert.match(await page.locator(".runs details[open]").textContent(), /Failed.*silver.sales failed/);
   });
@@ -128,7 +74,8 @@ describe("the playground", SUITE, () => {
     const page = await playground(t);
     await run(page, "SELECT id FROM range(450) ORDER BY id");
     const ids = Array.from({ length: 450 }, (_, id) => id);
-    assert.equal(await readFile(await download(page, "CSV"), "utf8"), `id\n${ids.join("\n")}\n`);
+    const csv = await readFile(await download(page, "CSV", hosted.path()), "utf8");
+    assert.equal(csv, `\ufeff"id"\r\n${ids.join("\r\n")}\r\n`);
   });
 
   test("loads a dropped file, and never overwrites one", async (t) => {
@@ -186,11 +133,6 @@ describe("the playground and other lakes", SUITE, () => {
     await mlv(hosted.path("garden"), "publish", hosted.path("site"));
   });
 
-  async function shown(page, sql) {
-    await run(page, sql);
-    return column(page, 1);
-  }
-
   test("opens a published lake from ?lake=, and leaves the stored one alone", async (t) => {
     const page = await playground(t, { query: `?lake=${encodeURIComponent(hosted.url("plain", "site"))}` });
     assert.equal(await page.locator(".node").count(), 2);
@@ -211,7 +153,7 @@ describe("the playground and other lakes", SUITE, () => {
 
   test("downloads its lake, whole or for publishing, and is replaced by the zip only if the user agrees", async (t) => {
     const page = await playground(t);
-    const zips = [await download(page, "Download lake"), await download(page, "Publish")];
+    const zips = [await download(page, "Download lake", hosted.path()), await download(page, "Publish", hosted.path())];
     assert.deepEqual(zips, [hosted.path("lake.zip"), hosted.path("site.zip")]);
     for (const zip of zips) {
       assert.deepEqual(await nativeRows(zip, "SELECT count(*) AS n FROM gold.revenue_by_day"), [{ n: 14 }]);

@@ -67,6 +67,34 @@ for (const storage of STORAGES) {
       assert.equal(await read(worker, "a/b"), "");
     });
 
+    test("applies a batch of writes and removals, with the times that it gives", async (t) => {
+      const worker = await open(t);
+      await write(worker, "gone/f", "old");
+      await write(worker, "kept/f", "old");
+      await worker.evaluate(async () => {
+        const bytes = (text) => new TextEncoder().encode(text);
+        await host.apply([]);
+        await host.apply([
+          ["gone/f"],
+          ["never/there"],
+          ["kept/f", bytes("-new-").subarray(1, 4), 1000],
+          ["made/empty", bytes(""), 2000],
+          ["made/large", bytes("x".repeat(100_000)), 4e12],
+        ]);
+      });
+      const files = await worker.evaluate(() => host.list(""));
+      assert.deepEqual(
+        files.sort((a, b) => a.modified - b.modified),
+        [
+          { path: "kept/f", size: 3, modified: 1000 },
+          { path: "made/empty", size: 0, modified: 2000 },
+          { path: "made/large", size: 100_000, modified: 4e12 },
+        ],
+      );
+      assert.deepEqual([await read(worker, "kept/f"), await read(worker, "made/empty")], ["new", ""]);
+      assert.deepEqual((await listFolder(worker, "")).folders, ["kept", "made"]);
+    });
+
     test("gives a contested commit to exactly one writer", async (t) => {
       const worker = await open(t);
       await assertOneWinnerEach(worker, await raceForCommits(worker, "only"));
@@ -200,7 +228,7 @@ describe("a stored lake", SUITE, () => {
     assert.deepEqual(await list(await openLake(page, { storage: "browser" }), ""), []);
   });
 
-  test("says when the quota is used up, and keeps the old file", async (t) => {
+  test("says when the quota is used up, and keeps the old files, of a whole batch too", async (t) => {
     const page = await newTab(t);
     const devtools = await page.context().newCDPSession(page);
     await devtools.send("Storage.overrideQuotaForOrigin", { origin: new URL(page.url()).origin, quotaSize: 1_000_000 });
@@ -210,6 +238,13 @@ describe("a stored lake", SUITE, () => {
       worker.evaluate(() => host.write("Files/f", new Uint8Array(5_000_000), false)),
       /browser storage is full, so Files\/f was not written/,
     );
+    await assert.rejects(
+      worker.evaluate(() =>
+        host.apply([["Files/f"], ["Files/small", new Uint8Array(1), 0], ["Files/large", new Uint8Array(5_000_000), 0]]),
+      ),
+      /browser storage is full/,
+    );
+    assert.deepEqual(await list(worker, ""), ["Files/f"]);
     assert.equal(await read(worker, "Files/f"), "old");
   });
 });
