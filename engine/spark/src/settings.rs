@@ -35,6 +35,7 @@ pub struct Settings {
 
 impl Settings {
     pub const TIME_ZONE: &str = TIME_ZONE;
+    pub const REFRESH_POLICY: &str = "mlv.refreshPolicy";
     /// Followed by another lakehouse's name, with the value `this`, it makes that name mean this lake.
     pub const LAKEHOUSE: &str = "mlv.lakehouse.";
 
@@ -49,6 +50,9 @@ impl Settings {
         if !allowed.is_empty() && !allowed.iter().any(|allowed| allowed.eq_ignore_ascii_case(value)) {
             let help = format!("It takes only `{}` for this setting.", allowed.join("` or `"));
             return Err(Error::unsupported(format_args!("{key} = {value}")).with_help(help));
+        }
+        if key == Self::REFRESH_POLICY && !["auto", "incremental", "strict", "full"].contains(&&*value.to_lowercase()) {
+            bail!("MLV_INVALID_OPTION", "`{key}` takes auto, incremental, strict or full, not '{value}'.");
         }
         if key == TIME_ZONE && Zone::parse(value).is_none() {
             bail!(

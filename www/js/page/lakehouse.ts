@@ -74,7 +74,8 @@ export class Lakehouse {
   static async connect({ url, token, onEvent }: ConnectOptions): Promise<Lakehouse> {
     const link = new ServerLink(url, token);
     const lake = new Lakehouse(link);
-    await lake.request({ type: "runs", limit: 0 });
+    const answer = await lake.request({ type: "runs", limit: 0 });
+    if (answer.type === "error") throw new MlvError(answer.error);
     const listener = parsingEvents(onEvent);
     if (listener) await link.listen(listener);
     return lake;

@@ -184,6 +184,11 @@ impl Lake {
         }
     }
 
+    /// After many commits by others, a table loads sooner from its checkpoint than from where it was.
+    pub fn forget_snapshots(&self) {
+        self.snapshots.lock().clear();
+    }
+
     /// The newest version of the table in a folder.
     pub async fn load(&self, table: &Table) -> Result<Option<Arc<Snapshot>>> {
         let known = self.snapshots.lock().get(&cache_key(table)).cloned();

@@ -90,6 +90,7 @@ pub(crate) async fn advance_clock(job: &Job, target: ParsedQuery) -> Result<Outc
     }
     store_draft().await?;
     job.lake.read_clock().await?;
+    job.lake.forget_snapshots();
     job.emit(Event::ClockMoved { now: lake.now_ms() });
 
     let rows = statuses.into_iter().sorted_by_key(|(at, _)| *at).collect_vec();

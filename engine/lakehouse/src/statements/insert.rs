@@ -32,7 +32,7 @@ impl Job {
                     format!("{name} is a materialized lake view, so only its query fills it."),
                 );
                 Err(error
-                    .with_help(format!("Change its sources, then run REFRESH MATERIALIZED LAKE VIEW {name}."))
+                    .with_help("Change its sources and REFRESH it, or change its definition with CREATE OR REPLACE.")
                     .at(written.span))
             }
         }

@@ -1,11 +1,17 @@
 use super::Outcome;
-use crate::error::Result;
+use crate::error::{Result, bail};
 use crate::job::Job;
 use crate::rows::keys_and_values;
 
 pub(super) fn set(job: &Job, key: Option<String>, value: Option<String>) -> Result<Outcome> {
     let settings = &mut job.session.lock().context.settings;
     let pairs: Vec<_> = match (key, value) {
+        (Some(key), Some(_)) if job.context.variables.iter().any(|it| it.name.eq_ignore_ascii_case(&key)) => {
+            bail!(
+                "UNSUPPORTED_FEATURE.SET_VARIABLE_USING_SET",
+                "`{key}` is a variable. Outside a script, write SET VAR {key} = ..."
+            );
+        }
         (Some(key), Some(value)) => {
             settings.set(&key, &value)?;
             return Ok(Outcome::done(format!("Set {key}")));

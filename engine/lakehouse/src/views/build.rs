@@ -13,7 +13,7 @@ use crate::write::{Gate, Target};
 use mlv_api::{Diagnostic, Policy, Span, ViewRun};
 use mlv_delta::Snapshot;
 use mlv_spark::ast::{Expr, ExprKind, ParsedQuery, SelectItem};
-use mlv_spark::{Context, OutputColumn, Plan, Type, parse_expression};
+use mlv_spark::{Construct, Context, OutputColumn, Plan, Type, parse_expression};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -124,8 +124,20 @@ impl Recipe {
     }
 
     /// Words that say where something stands in a stored definition's query, with a space before them.
-    pub fn place(&self, span: Span) -> String {
+    pub fn place(&self, (construct, span): (Construct, Span)) -> String {
         let before = self.definition.query.text.get(..span.start).filter(|_| span.end > span.start);
+        // These are noted at what follows their keyword.
+        let keyword = match construct {
+            Construct::Limit => "LIMIT",
+            Construct::Distinct => "DISTINCT",
+            Construct::OrderBy => "ORDER BY",
+            _ => "",
+        };
+        let at_keyword = |before: &str| {
+            let start = before.trim_end().len().checked_sub(keyword.len()).filter(|_| !keyword.is_empty())?;
+            before.trim_end().get(start..)?.eq_ignore_ascii_case(keyword).then_some(start)
+        };
+        let before = before.map(|before| &before[..at_keyword(before).unwrap_or(before.len())]);
         before.map_or(String::new(), |before| {
             let column = before.chars().rev().take_while(|letter| *letter != '\n').count() + 1;
             format!(" (line {}, column {column} of the query)", before.matches('\n').count() + 1)
@@ -195,7 +207,7 @@ impl Recipe {
         let counts = (written.rows(), if appends { 0 } else { rows_before });
         let rows = if unchanged.is_some() && unchanged == state.digest.as_deref() {
             written.discard().await;
-            report.reason += ". It gave the same rows, so the stored ones stay";
+            report.reason += ". It gave the same rows, so the views below are not affected";
             Rows::Same
         } else if appends {
             Rows::Appended(written)

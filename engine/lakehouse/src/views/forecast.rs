@@ -1,7 +1,7 @@
 //! `EXPLAIN REFRESH`: what a refresh would do to each view and why, here and in Fabric.
 
 use super::build::Recipe;
-use super::incremental::{self, Choice};
+use super::incremental::{self, Choice, POLICY, Preference};
 use super::ingest::Intake;
 use super::{Graph, LakeView};
 use crate::catalog::TableName;
@@ -65,6 +65,9 @@ async fn outlook(job: &Job, view: &LakeView, stale_parent: Option<&TableName>, f
         incremental::choose(job, view, &recipe, &cause).await?
     };
     let (policy, reason, size) = match (choice, stale_parent) {
+        (Choice::Full(reason), _) if !full && Preference::of(job, &view.snapshot.metadata)? == Preference::Strict => {
+            rebuild(format!("{reason}. Its {POLICY} is strict, so the refresh would fail"))
+        }
         (Choice::Full(reason), _) => rebuild(reason),
         (_, Some(_)) => {
             (Policy::IncrementalRefresh, format!("{cause}, and its change is followed unless that is large"), None)

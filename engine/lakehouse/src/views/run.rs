@@ -42,19 +42,20 @@ pub(crate) async fn refresh(job: &Job, refresh: Refresh) -> Result<Outcome> {
         let simulated_ms = visits.values().map(|visit| visit.simulated.end).max().unwrap_or(0);
         let views = order.iter().filter_map(|name| visits.remove(name)).map(|visit| visit.report).collect_vec();
         run.add_views(&views, simulated_ms);
-        outcome(&views)
+        outcome(&views, mode)
     };
     recorded(job, Opening { trigger, ..Opening::default() }, work).await
 }
 
-fn outcome(views: &[ViewRun]) -> Result<Outcome> {
+fn outcome(views: &[ViewRun], mode: Mode) -> Result<Outcome> {
     let with_status = |status| views.iter().filter(move |view| view.status == status);
     let failure = match with_status(Status::Failed).find_map(|view| Some((view, view.error.clone()?))) {
         Some((view, error)) => Some(Error::from(error).within(format_args!("{} failed", view.view))),
         None => with_status(Status::Canceled).next().map(|_| Error::new(Error::CANCELED, "The run was canceled.")),
     };
     let refreshed = with_status(Status::Completed).filter(|view| view.policy != Some(Policy::NoRefresh)).count();
-    let message = Some(format!("Refreshed {refreshed} of {}", counted(views.len() as u64, "view")));
+    let verified = if mode.verify && failure.is_none() { ", and found no wrong rows" } else { "" };
+    let message = Some(format!("Refreshed {refreshed} of {}{verified}", counted(views.len() as u64, "view")));
     Ok(Outcome { message, failure, ..with_run_columns(Listing::of(views), |view| view).finish()?.into() })
 }
 

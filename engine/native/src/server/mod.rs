@@ -68,7 +68,11 @@ pub async fn serve(mut world: World, options: Serve) -> Result<(), Diagnostic> {
     if let Ok(Response::Catalog(catalog)) = server.ask(Request::Catalog).await
         && catalog.simulated_time.is_some()
     {
-        log::write("warn", "simulated", json!({ "message": "This lake's schedules fire only with ADVANCE CLOCK." }));
+        log::write(
+            "warn",
+            "simulated",
+            json!({ "message": "This lake's schedules fire only with ADVANCE CLOCK. Deleting _mlv/clock.json puts it on real time." }),
+        );
     }
 
     let guarded = door::routes().merge(fabric::routes());

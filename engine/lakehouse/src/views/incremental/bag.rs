@@ -14,6 +14,7 @@ use datafusion::logical_expr::{LogicalPlan, lit};
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use itertools::Itertools;
+use mlv_delta::Snapshot;
 use std::sync::Arc;
 
 /// The last column of a plan that gives a change: 1 for a row that is added, and -1 for one that is taken away.
@@ -44,6 +45,12 @@ pub(super) fn both_signs() -> Result<LogicalPlan> {
 
 pub(in crate::views) fn count(batches: &[RecordBatch]) -> u64 {
     batches.iter().map(|batch| batch.num_rows() as u64).sum()
+}
+
+/// A table's columns, as its changes have them.
+pub(super) fn nullable(table: &Snapshot) -> SchemaRef {
+    let fields = table.schema.logical.fields().iter().map(|field| (**field).clone().with_nullable(true));
+    Arc::new(Schema::new(fields.collect_vec()))
 }
 
 /// The batch's first columns, as a schema has them.

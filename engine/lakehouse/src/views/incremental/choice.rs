@@ -3,7 +3,7 @@
 use super::cost::{self, Estimator};
 use super::rules::Pair;
 use super::shape::{Obstacle, Shape};
-use super::sources::{self, SourceChanges};
+use super::sources::{self, SourceChange, SourceChanges};
 use super::totals::Totals;
 use super::tree::{Node, Op};
 use crate::error::{Result, bail};
@@ -17,7 +17,7 @@ use datafusion::logical_expr::LogicalPlan;
 use mlv_delta::Metadata;
 use mlv_spark::{Construct, Plan};
 
-pub(crate) const POLICY: &str = "mlv.refreshPolicy";
+pub(crate) const POLICY: &str = mlv_spark::Settings::REFRESH_POLICY;
 /// Each term of a change is planned by itself, which a very large plan does not repay.
 const MAX_NODES: usize = 1000;
 
@@ -67,8 +67,11 @@ impl Analysis {
 
     /// The rows and bytes of the files that hold its sources' changes.
     pub fn change_size(&self) -> (u64, u64) {
-        let pieces = self.sources.values().flat_map(|source| source.pieces());
-        pieces.fold((0, 0), |(rows, bytes), piece| (rows + piece.row_count, bytes + piece.bytes))
+        let size = |source: &SourceChange| {
+            let (added, removed) = source.row_counts();
+            (added + removed, source.pieces().iter().map(|piece| piece.bytes).sum::<u64>())
+        };
+        self.sources.values().map(size).fold((0, 0), |all, own| (all.0 + own.0, all.1 + own.1))
     }
 }
 
@@ -126,8 +129,9 @@ pub(crate) async fn choose(job: &Job, view: &LakeView, recipe: &Recipe, cause: &
         return full(cause.into());
     } else if preference == Preference::Full {
         return full(format!("{cause}, and {POLICY} is full"));
-    } else if let Some((Construct::Random(name), span)) = constructs.find(|it| matches!(it, Construct::Random(_))) {
-        return full(format!("{name}(){} gives other values each time", recipe.place(span)));
+    } else if let Some(found @ (Construct::Random(name), _)) = constructs.find(|it| matches!(it, Construct::Random(_)))
+    {
+        return full(format!("{name}(){} gives other values each time", recipe.place(found)));
     } else if let Some(source) = &recipe.opaque_source {
         return full(format!("It reads {source}, whose changes cannot be followed"));
     } else if let Some(name) = recipe
@@ -139,7 +143,7 @@ pub(crate) async fn choose(job: &Job, view: &LakeView, recipe: &Recipe, cause: &
     } else if preference == Preference::Auto && cost::is_small(tables) {
         return full(format!("{cause}, and a view this small is quicker to rebuild"));
     }
-    let sources = match sources::changes(job, view, recipe).await? {
+    let mut sources = match sources::changes(job, view, recipe).await? {
         Ok(sources) => sources,
         Err(reason) => return full(reason),
     };
@@ -186,6 +190,12 @@ pub(crate) async fn choose(job: &Job, view: &LakeView, recipe: &Recipe, cause: &
             false => format!("{cause}, and another version of mlv wrote it"),
         });
     };
+    if preference == Preference::Auto {
+        let budget = cost::comparing_budget(&new);
+        for source in sources.values_mut().filter(|source| cost::of_comparing(source) < budget) {
+            source.settle(job).await?;
+        }
+    }
     let estimator = Estimator { view: &view.snapshot, sources: &sources, shape: &shape, with_totals: &with_totals };
     if preference == Preference::Auto && !estimator.favours_incremental(root) {
         let rows = sources.values().map(|source| source.row_counts()).map(|(added, removed)| added + removed).sum();
@@ -202,10 +212,10 @@ fn explained(obstacle: Obstacle, recipe: &Recipe) -> String {
     const MAYBE_EXACT: [&str; 2] = ["sum", "avg"];
     let first_of =
         |tests: &[&dyn Fn(Construct) -> bool]| match tests.iter().find_map(|test| recipe.plan.constructs.find(test)) {
-            Some((Construct::Aggregate { name, .. } | Construct::Window { name, .. }, span)) => {
-                format!("{name}(){}", recipe.place(span))
+            Some(found @ (Construct::Aggregate { name, .. } | Construct::Window { name, .. }, _)) => {
+                format!("{name}(){}", recipe.place(found))
             }
-            Some((_, span)) => recipe.place(span),
+            Some(found) => recipe.place(found),
             None => String::new(),
         };
     let inexact = |name: Option<&str>, lenient: bool| {

@@ -7,7 +7,7 @@ use super::shape::Shape;
 use super::sources::{Difference, SourceChange, SourceChanges};
 use super::tree::{Node, Op};
 use datafusion::logical_expr::JoinType;
-use mlv_delta::{Change, Selection, Snapshot};
+use mlv_delta::{Change, Piece, Selection, Snapshot};
 use std::collections::HashSet;
 
 /// With fewer rows in its sources and itself, a view is rebuilt in less time than the steps of a change take to plan.
@@ -22,6 +22,8 @@ const SORTING: f64 = 14.0;
 const GUESSED_SHARE_OF_A_REWRITE: f64 = 0.02;
 const GUESSED_SHARE_MOVED_BY_THE_CLOCK: f64 = 0.03;
 const ROWS_IN_A_ROW_GROUP: f64 = 250_000.0;
+/// Of the cost of reading the sources, which is about a quarter of a rebuild's.
+const SHARE_SPENT_ON_CHOOSING: f64 = 0.5;
 /// The estimates are rough, so a close call is a rebuild.
 const MARGIN: f64 = 0.75;
 
@@ -32,6 +34,34 @@ pub(super) fn rows_of(table: &Snapshot) -> u64 {
 
 pub(super) fn is_small<'a>(tables: impl Iterator<Item = &'a Snapshot>) -> bool {
     tables.map(rows_of).fold(0, u64::saturating_add) < SMALL_ROWS
+}
+
+/// What may be spent on finding out which rows of a rewritten table differ, before anything is chosen.
+pub(super) fn comparing_budget(root: &Node) -> f64 {
+    let values = |node: &Node| match &node.op {
+        Op::Scan { snapshot, columns } => rows_of(snapshot) as f64 * columns.len() as f64,
+        _ => 0.0,
+    };
+    root.all().into_iter().map(values).sum::<f64>() * SHARE_SPENT_ON_CHOOSING
+}
+
+/// The share of a table's rows that lie near one that went.
+pub(super) fn spread_of(source: &SourceChange) -> f64 {
+    let near = |piece: &Piece| match (piece.change, &piece.rows) {
+        (Change::Insert, _) => 0.0,
+        (Change::Delete, Selection::Live) => piece.row_count as f64,
+        _ => (piece.row_count as f64 * ROWS_IN_A_ROW_GROUP)
+            .min(piece.file.physical_rows().map_or(f64::MAX, |rows| rows as f64)),
+    };
+    match &source.difference {
+        Difference::Known(handover) => handover.spread,
+        Difference::Files(pieces) => pieces.iter().map(near).sum::<f64>() / rows_of(&source.new).max(1) as f64,
+    }
+}
+
+pub(super) fn of_comparing(source: &SourceChange) -> f64 {
+    let (added, removed) = source.row_counts();
+    (added + removed) as f64 * source.new.schema.fields.len() as f64 * COMPARING
 }
 
 pub(super) struct Estimator<'a> {
@@ -74,24 +104,13 @@ impl Estimator<'_> {
             .map(|change| whole_files(change).map(|piece| piece.row_count).sum::<u64>());
         let (read, copied) = ((added + removed) as f64, rewritten[0].min(rewritten[1]) as f64);
         let changed = (read - 2.0 * copied * (1.0 - GUESSED_SHARE_OF_A_REWRITE)) / whole.rows.max(1.0);
-        let (cost, own_spread) = match &source.difference {
-            Difference::Known(handover) => (0.0, handover.spread),
-            Difference::Files(pieces) => {
-                let near = |piece: &mlv_delta::Piece| match (piece.change, &piece.rows) {
-                    (Change::Insert, _) => 0.0,
-                    (Change::Delete, Selection::Live) => piece.row_count as f64,
-                    _ => (piece.row_count as f64 * ROWS_IN_A_ROW_GROUP)
-                        .min(piece.file.physical_rows().map_or(f64::MAX, |rows| rows as f64)),
-                };
-                (
-                    read * width * if removed > 0 { COMPARING } else { 1.0 },
-                    pieces.iter().map(near).sum::<f64>() / whole.rows.max(1.0),
-                )
-            }
+        let cost = match &source.difference {
+            Difference::Known(_) => 0.0,
+            Difference::Files(_) => read * width * if removed > 0 { COMPARING } else { 1.0 },
         };
         // A view keeps about the order of its large tables. A small table's rows are used all over it.
         let scattered = if removed > 0 { changed * ROWS_IN_A_ROW_GROUP } else { 0.0 };
-        let spread = if whole.rows * 5.0 >= largest { own_spread.min(scattered) } else { scattered };
+        let spread = if whole.rows * 5.0 >= largest { spread_of(source).min(scattered) } else { scattered };
         Estimate { cost, changed, spread, ..whole }
     }
 

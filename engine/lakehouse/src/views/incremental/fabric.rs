@@ -39,7 +39,7 @@ pub(crate) async fn fabric_choice(view: &LakeView, recipe: &Recipe) -> Result<Fo
             Construct::Limit => "LIMIT".into(),
             Construct::SetOperation => "INTERSECT or EXCEPT".into(),
         };
-        return full(format!("{what}{} is not incremental in Fabric", recipe.place(span)));
+        return full(format!("{what}{} is not incremental in Fabric", recipe.place((construct, span))));
     }
     if let Some((name, _)) = recipe.tables.iter().find(|(_, table)| !table.metadata.records_changes()) {
         return full(format!("{name} does not have delta.enableChangeDataFeed on"));

@@ -1,7 +1,7 @@
 //! One refresh in part, from the sources' changes to the commit.
 
 use super::apply;
-use super::bag::{Delta, count, signed, with_schema};
+use super::bag::{Delta, count, nullable, signed, with_schema};
 use super::choice::{Analysis, Preference};
 use super::keys::{Keys, evaluate};
 use super::rules::{Differ, When};
@@ -18,11 +18,9 @@ use crate::views::definition::LakeView;
 use crate::views::dropped;
 use crate::write::Target;
 use arrow::array::RecordBatch;
-use arrow::datatypes::Schema;
 use datafusion::logical_expr::{Expr, lit};
 use itertools::Itertools;
 use mlv_api::{Policy, ViewRun};
-use std::sync::Arc;
 
 /// Once the keys to replace cover this share of the view, a rebuild is no slower.
 const MAX_REPLACED_SHARE: f64 = 0.4;
@@ -51,9 +49,7 @@ pub(crate) async fn refresh(
         }
     };
     let target = Target::existing(view.name.clone(), view.snapshot.clone());
-    let schema = Arc::new(Schema::new(
-        view.snapshot.schema.logical.fields().iter().map(|field| (**field).clone().with_nullable(true)).collect_vec(),
-    ));
+    let schema = nullable(&view.snapshot);
     let admit = |batches: &[RecordBatch]| -> Result<(Vec<RecordBatch>, Tally)> {
         let checker = recipe.checker(u64::MAX);
         let stored =

@@ -1,6 +1,6 @@
 //! What has happened to a view's tables since it last read them.
 
-use super::bag::{Bag, Batches, Delta, with_schema};
+use super::bag::{Bag, Batches, Delta, nullable, with_schema};
 use crate::error::{Error, Result};
 use crate::job::Job;
 use crate::planning::Version;
@@ -96,6 +96,19 @@ impl SourceChange {
                 Change::Recorded => (added + piece.row_count.div_ceil(2), removed + piece.row_count.div_ceil(2)),
             }),
         }
+    }
+
+    /// Compares rewritten files now. Whether they differ in a few rows or in all decides how the view is refreshed.
+    pub async fn settle(&mut self, job: &Job) -> Result<()> {
+        let has = |change| self.pieces().iter().any(|piece| piece.change == change);
+        if has(Change::Insert) && has(Change::Delete) {
+            let schema = nullable(&self.new);
+            let delta = self.read(job, &Vec::from_iter(0..schema.fields().len()), &schema).await?;
+            let spread = super::cost::spread_of(self);
+            self.difference =
+                Difference::Known(Handover { versions: (self.old.version, self.new.version), delta, spread });
+        }
+        Ok(())
     }
 
     pub fn pieces(&self) -> &[Piece] {

@@ -1,6 +1,6 @@
 //! Whether two sets of rows are the same: by a digest for a small view, and row by row for `VERIFY`.
 
-use super::bag::{Bag, Batches, Encoder, count, with_schema};
+use super::bag::{Bag, Batches, Encoder, count, nullable, with_schema};
 use super::choice::for_rebuild;
 use super::keys::is_usable;
 use crate::error::{Error, Result};
@@ -10,7 +10,7 @@ use crate::views::build::Recipe;
 use crate::views::definition::LakeView;
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
 use arrow::compute::{SortColumn, cast, concat_batches, lexsort_to_indices, take_record_batch};
-use arrow::datatypes::{DataType, Float64Type, Schema};
+use arrow::datatypes::{DataType, Float64Type};
 use futures::{StreamExt, TryStreamExt};
 use itertools::Itertools;
 use mlv_spark::Construct;
@@ -67,8 +67,7 @@ pub(crate) async fn verify(job: &Job, view: &LakeView) -> Result<()> {
     } else if recipe.sources != view.state.sources {
         return cannot("a source has changed again");
     }
-    let fields = view.snapshot.schema.logical.fields().iter().map(|field| (**field).clone().with_nullable(true));
-    let (schema, stored_as) = (Arc::new(Schema::new(fields.collect_vec())), view.snapshot.schema.clone());
+    let (schema, stored_as) = (nullable(&view.snapshot), view.snapshot.schema.clone());
     let plan = for_rebuild(job, &recipe, &view.snapshot.metadata).await?.0.unwrap_or(recipe.plan.clone());
     let checker = Arc::new(recipe.checker(0));
     let rows = async |plan| -> Result<Batches> {
