@@ -235,3 +235,35 @@ def test_tpchs_queries_follow_all_the_changes_at_once(lake):
     reports = refresh(lake, FOLLOW_EVERY_CHANGE, *changes, incremental_tpch.SUPPLY_CHANGE)
     assert len(reports) == 22
     assert {name: it["reason"] for name, it in reports.items() if it["policy"] != INCREMENTAL} == {}
+
+
+def test_two_copies_of_a_table_do_not_share_a_change(lake):
+    lake.sql(table("t", ROWS))
+    shutil.copytree(lake.table_folder("t"), lake.table_folder("u"))
+    query = "SELECT k, x FROM t UNION ALL SELECT -k, x FROM u"
+    lake.sql(view(query), ONE_MORE, "INSERT INTO u VALUES (5, 5)")
+    assert "is a copy of another source" in refresh(lake)["v"]["reason"]
+    assert stored(lake) == answer(lake, query)
+
+
+def test_a_shortcut_that_is_turned_to_a_copy_is_a_new_source(lake, tmp_path):
+    first, second = tmp_path / "first", tmp_path / "second"
+    write_deltalake(first, numbers(0, 3))
+    shutil.copytree(first, second)
+    for folder, start in ((first, 10), (second, 20), (second, 30)):
+        write_deltalake(folder, numbers(start, start + 1), mode="append")
+    lake.sql(f"CREATE SHORTCUT t TO '{first}'", view(ALL), f"CREATE OR REPLACE SHORTCUT t TO '{second}'")
+    assert refresh(lake)["v"]["reason"] == "dbo.t was replaced"
+    assert sorted(x for _, x in stored(lake)) == [0, 1, 2, 20, 30]
+
+
+def test_a_change_that_outgrows_memory_at_any_stage_is_rebuilt(lake):
+    rows = "SELECT id AS k, md5(string(id)) AS x FROM range(40000)"
+    lake.sql(f"CREATE TABLE t AS {rows}", view(ALL))
+    policies = set()
+    for mebibytes in (4, 8, 10, 40):
+        lake.sql("UPDATE t SET x = md5(x) WHERE k % 2 = 0")
+        lake.run("--memory", str(mebibytes), "refresh")
+        policies.add(lake.sql("SELECT policy FROM sys.view_runs ORDER BY started_at DESC LIMIT 1")[0]["policy"])
+        assert lake.sql("SELECT * FROM v EXCEPT ALL SELECT * FROM t") == []
+    assert policies == {FULL, INCREMENTAL}

@@ -218,4 +218,4 @@ UPDATE v SET id = 1
 --> Created materialized lake view dbo.v with 3 rows
 --> error MLV_WRITE_NOT_ALLOWED at «v»
 --> dbo.v is a materialized lake view, so only its query fills it.
---> Change its sources, then run REFRESH MATERIALIZED LAKE VIEW dbo.v.
+--> Change its sources and REFRESH it, or change its definition with CREATE OR REPLACE.

@@ -41,15 +41,15 @@ EXPLAIN REFRESH MATERIALIZED LAKE VIEWS
 --> dbo.clean | IncrementalRefresh | dbo.orders changed | 9 | * | 5 | * | FullRefresh | dbo.orders does not have delta.enableChangeDataFeed on
 --> dbo.latest | IncrementalRefresh | dbo.clean is refreshed first, and its change is followed unless that is large | NULL | * | 3 | * | FullRefresh | The window function row_number() (line 2, column 13 of the query) is not incremental in Fabric
 --> dbo.spend | IncrementalRefresh | dbo.clean is refreshed first, and its change is followed unless that is large | NULL | * | 3 | * | FullRefresh | avg() (line 1, column 18 of the query) is not incremental in Fabric
---> dbo.top | FullRefresh | LIMIT (line 2, column 26 of the query) makes each row depend on all the others | 2 | * | 2 | * | FullRefresh | ORDER BY (line 2, column 10 of the query) is not incremental in Fabric
+--> dbo.top | FullRefresh | LIMIT (line 2, column 20 of the query) makes each row depend on all the others | 2 | * | 2 | * | FullRefresh | ORDER BY (line 2, column 1 of the query) is not incremental in Fabric
 
 REFRESH MATERIALIZED LAKE VIEWS VERIFY
 --> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | rows_read: bigint | bytes_read: bigint | duration_ms: bigint | error: string
 --> dbo.clean | Completed | IncrementalRefresh | dbo.orders changed | 2 | 1 | 1 | 9 | * | * | NULL
 --> dbo.latest | Completed | IncrementalRefresh | dbo.clean changed | 2 | 1 | 0 | 4 | * | * | NULL
 --> dbo.spend | Completed | IncrementalRefresh | dbo.clean changed | 3 | 2 | 0 | 4 | * | * | NULL
---> dbo.top | Completed | FullRefresh | LIMIT (line 2, column 26 of the query) makes each row depend on all the others | 1 | 1 | 0 | 3 | * | * | NULL
---> Refreshed 4 of 4 views
+--> dbo.top | Completed | FullRefresh | LIMIT (line 2, column 20 of the query) makes each row depend on all the others | 1 | 1 | 0 | 3 | * | * | NULL
+--> Refreshed 4 of 4 views, and found no wrong rows
 
 SELECT * FROM spend JOIN latest ON spend.customer <=> latest.customer ORDER BY id
 --> customer: string | mean: decimal(7,5) | largest: decimal(3,1) | customer: string | id: int
@@ -105,7 +105,7 @@ REFRESH MATERIALIZED LAKE VIEW lucky, stamped, recent
 --> schedule: string | runs: bigint | completed: bigint | failed: bigint | skipped: bigint
 --> The clock is at 2100-01-02 00:00:00 UTC, after 0 runs
 --> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | rows_read: bigint | bytes_read: bigint | duration_ms: bigint | error: string
---> dbo.lucky | Completed | FullRefresh | rand() (line 1, column 29 of the query) gives other values each time. It gave the same rows, so the stored ones stay | 5 | 5 | 0 | 5 | * | * | NULL
+--> dbo.lucky | Completed | FullRefresh | rand() (line 1, column 29 of the query) gives other values each time. It gave the same rows, so the views below are not affected | 5 | 5 | 0 | 5 | * | * | NULL
 --> dbo.recent | Completed | IncrementalRefresh | The clock has moved | 0 | 1 | 0 | 10 | * | * | NULL
 --> dbo.stamped | Completed | FullRefresh | The clock (line 1, column 12 of the query) changes more than which rows a filter keeps | 5 | 5 | 0 | 5 | * | * | NULL
 --> Refreshed 3 of 3 views
@@ -132,3 +132,52 @@ CREATE MATERIALIZED LAKE VIEW wrong (REFRESH_HINT pk UNIQUE (idd)) AS SELECT 1 A
 --> error UNRESOLVED_COLUMN at «idd»
 --> REFRESH_HINT names `idd`, which is no column of the view.
 --> Did you mean `id`?
+
+SET mlv.refreshPolicy = incremental;
+CREATE MATERIALIZED LAKE VIEW refused AS SELECT id FROM dropped_rows('clean');
+INSERT INTO orders VALUES (8, 'cy', -8.0);
+REFRESH MATERIALIZED LAKE VIEW refused WITH UPSTREAM;
+SELECT * FROM refused ORDER BY id
+--> Set mlv.refreshPolicy
+--> Created materialized lake view dbo.refused with 1 row
+--> Inserted 1 row into dbo.orders
+--> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | rows_read: bigint | bytes_read: bigint | duration_ms: bigint | error: string
+--> dbo.clean | Completed | IncrementalRefresh | dbo.orders changed | 0 | 0 | 1 | 1 | * | * | NULL
+--> dbo.refused | Completed | FullRefresh | It reads dropped_rows() of dbo.clean, whose changes cannot be followed | 2 | 1 | 0 | 2 | * | * | NULL
+--> Refreshed 2 of 2 views
+--> id: int
+--> 1
+--> 8
+
+CREATE MATERIALIZED LAKE VIEW expiring AS SELECT count(*) AS n FROM range(3) WHERE current_date() < '2100-01-03';
+ADVANCE CLOCK BY INTERVAL 1 DAY;
+REFRESH MATERIALIZED LAKE VIEW expiring VERIFY;
+SELECT * FROM expiring
+--> Created materialized lake view dbo.expiring with 1 row
+--> schedule: string | runs: bigint | completed: bigint | failed: bigint | skipped: bigint
+--> The clock is at 2100-01-03 00:00:00 UTC, after 0 runs
+--> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | rows_read: bigint | bytes_read: bigint | duration_ms: bigint | error: string
+--> dbo.expiring | Completed | IncrementalRefresh | The clock has moved | 1 | 1 | 0 | 0 | * | * | NULL
+--> Refreshed 1 of 1 view, and found no wrong rows
+--> n: bigint
+--> 0
+
+CREATE TABLE lists AS SELECT 1 AS id, array(0D, 1D) AS x;
+CREATE MATERIALIZED LAKE VIEW least AS SELECT id, min(x) AS x FROM lists GROUP BY id;
+INSERT INTO lists VALUES (1, array(-0.0D, 2D));
+REFRESH MATERIALIZED LAKE VIEW least VERIFY;
+SELECT * FROM least
+--> Created table dbo.lists with 1 row
+--> Created materialized lake view dbo.least with 1 row
+--> Inserted 1 row into dbo.lists
+--> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | rows_read: bigint | bytes_read: bigint | duration_ms: bigint | error: string
+--> dbo.least | Completed | IncrementalRefresh | dbo.lists changed | 0 | 0 | 0 | 3 | * | * | NULL
+--> Refreshed 1 of 1 view, and found no wrong rows
+--> id: int | x: array<double>
+--> 1 | [0.0, 1.0]
+
+DECLARE level = 1;
+SET level = 2
+--> Declared level
+--> error UNSUPPORTED_FEATURE.SET_VARIABLE_USING_SET at «SET level»
+--> `level` is a variable. Outside a script, write SET VAR level = ...

@@ -91,12 +91,12 @@ SELECT * FROM silver.orders ORDER BY region; SELECT * FROM dropped_rows('silver.
 INSERT INTO silver.orders VALUES ('east', 1)
 --> error MLV_WRITE_NOT_ALLOWED at «silver.orders»
 --> silver.orders is a materialized lake view, so only its query fills it.
---> Change its sources, then run REFRESH MATERIALIZED LAKE VIEW silver.orders.
+--> Change its sources and REFRESH it, or change its definition with CREATE OR REPLACE.
 
 COPY INTO silver.orders FROM 'Files/in' FILEFORMAT = CSV
 --> error MLV_WRITE_NOT_ALLOWED at «silver.orders»
 --> silver.orders is a materialized lake view, so only its query fills it.
---> Change its sources, then run REFRESH MATERIALIZED LAKE VIEW silver.orders.
+--> Change its sources and REFRESH it, or change its definition with CREATE OR REPLACE.
 
 CREATE OR REPLACE TABLE silver.orders (id INT)
 --> error TABLE_OR_VIEW_ALREADY_EXISTS at «silver.orders»

@@ -47,7 +47,7 @@ REFRESH MATERIALIZED LAKE VIEWS
 --> gold.both (materialized lake view, stale) reads [dbo.east, dbo.west]
 --> gold.above (materialized lake view, stale) reads [gold.both]
 --> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | rows_read: bigint | bytes_read: bigint | duration_ms: bigint | error: string
---> dbo.east | Completed | FullRefresh | dbo.b changed, and a view this small is quicker to rebuild. It gave the same rows, so the stored ones stay | 1 | 1 | 0 | 3 | * | * | NULL
+--> dbo.east | Completed | FullRefresh | dbo.b changed, and a view this small is quicker to rebuild. It gave the same rows, so the views below are not affected | 1 | 1 | 0 | 3 | * | * | NULL
 --> dbo.west | Completed | NoRefresh | No source changed | 0 | 0 | 0 | 0 | * | * | NULL
 --> gold.both | Completed | NoRefresh | No source changed | 0 | 0 | 0 | 0 | * | * | NULL
 --> gold.above | Completed | NoRefresh | No source changed | 0 | 0 | 0 | 0 | * | * | NULL
@@ -146,5 +146,5 @@ REFRESH MATERIALIZED LAKE VIEW east; SELECT * FROM east
 CREATE MATERIALIZED LAKE VIEW today AS SELECT current_date() > DATE '2020-01-01' AS recent; REFRESH MATERIALIZED LAKE VIEW today
 --> Created materialized lake view dbo.today with 1 row
 --> view: string | status: string | policy: string | reason: string | rows_added: bigint | rows_removed: bigint | rows_dropped: bigint | rows_read: bigint | bytes_read: bigint | duration_ms: bigint | error: string
---> dbo.today | Completed | FullRefresh | The clock has moved, and a view this small is quicker to rebuild. It gave the same rows, so the stored ones stay | 1 | 1 | 0 | 0 | * | * | NULL
+--> dbo.today | Completed | FullRefresh | The clock has moved, and a view this small is quicker to rebuild. It gave the same rows, so the views below are not affected | 1 | 1 | 0 | 0 | * | * | NULL
 --> Refreshed 1 of 1 view

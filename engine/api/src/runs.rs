@@ -50,9 +50,7 @@ pub struct ViewRun {
     pub rows_removed: u64,
     pub rows_dropped: u64,
     /// From its sources' files.
-    #[serde(default)]
     pub rows_read: u64,
-    #[serde(default)]
     pub bytes_read: u64,
     /// A row counts once for each constraint that it breaks.
     pub violations: Vec<ConstraintCount>,

@@ -11,7 +11,7 @@ use mlv_delta::Snapshot;
 use mlv_spark::ast::{ParsedQuery, Reference};
 use mlv_spark::{Catalog, Context, Plan, Resolver, Source, ViewSource, memory_table};
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 /// Which state of a table or plain view was read.
@@ -25,9 +25,12 @@ pub(crate) struct Version {
 #[derive(Default)]
 pub(crate) struct Sources {
     fetched: HashMap<Key, Result<Option<Source>>>,
-    /// Every table and plain view that is read, by name.
+    /// Every table that is read, by name.
     pub tables: BTreeMap<String, Arc<Snapshot>>,
-    plain_views: BTreeMap<String, Version>,
+    /// Those that lie elsewhere than their names say.
+    linked: HashSet<String>,
+    /// Of plain views and dropped rows.
+    other_versions: BTreeMap<String, Version>,
     /// Something is read that has no version, such as `sys.runs`.
     pub has_unversioned: bool,
     /// Something that is read and is not simply a Delta table's rows.
@@ -101,11 +104,12 @@ impl Sources {
         }
         let object = job.pins.require(&name).await?;
         if let (Object::View(view), true) = (&object, is_plain) {
-            self.plain_views.insert(name.to_string(), Version { id: view.id.clone(), version: 0 });
+            self.other_versions.insert(name.to_string(), Version { id: view.id.clone(), version: 0 });
             return view_source(parts, view, false, pending);
         }
         let latest = job.pins.rows_of(&object).await?.ok_or_else(no_history)?;
         self.tables.insert(name.to_string(), latest.clone());
+        self.linked.extend(matches!(object, Object::Shortcut(_)).then(|| name.to_string()));
         match reference {
             Reference::Table(_) => {}
             Reference::Function { name: function, .. } => self.opaque = Some(format!("{function}() of {name}")),
@@ -129,7 +133,11 @@ impl Sources {
                 return computed(memory_table(maintenance::health_columns(Listing::of(&health)).finish()?));
             }
             Reference::Function { .. } => {
-                return computed(views::dropped::provider(job, &views::LakeView::require(job, &name).await?).await?);
+                let view = views::LakeView::require(job, &name).await?;
+                // They may change while the view's own rows do not.
+                let version = Version { id: view.state.dropped.clone().unwrap_or_default(), version: 0 };
+                self.other_versions.insert(format!("dropped_rows({name})"), version);
+                return computed(views::dropped::provider(job, &view).await?);
             }
         };
         if snapshot.schema.fields.is_empty() {
@@ -144,13 +152,26 @@ impl Sources {
 
     /// A table's is that of its rows, which compaction leaves as it was.
     pub async fn versions(&self) -> Result<BTreeMap<String, Version>> {
-        let mut versions = self.plain_views.clone();
+        let mut versions = self.other_versions.clone();
         for (name, table) in &self.tables {
-            versions
-                .insert(name.clone(), Version { id: table.metadata.id.clone(), version: table.rows_version().await? });
+            // A shortcut may be turned to a copy of its table, which has the same id and another history.
+            let id = match self.linked.contains(name) {
+                true => format!(
+                    "{}@{:016x}",
+                    table.metadata.id,
+                    twox_hash::XxHash64::oneshot(0, place_of(table).as_bytes())
+                ),
+                false => table.metadata.id.clone(),
+            };
+            versions.insert(name.clone(), Version { id, version: table.rows_version().await? });
         }
         Ok(versions)
     }
+}
+
+/// Tells copies of a table apart.
+pub(crate) fn place_of(snapshot: &Snapshot) -> String {
+    snapshot.table.address.as_deref().unwrap_or(snapshot.table.root.as_ref()).into()
 }
 
 type Pending = Vec<(Vec<Reference>, Context)>;

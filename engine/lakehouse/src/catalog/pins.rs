@@ -29,7 +29,7 @@ pub(crate) struct Pins {
     /// The tables behind shortcuts, by address.
     followed: Mutex<HashMap<String, Arc<Snapshot>>>,
     pub reads: Arc<ReadLog>,
-    /// The changes of the views that this run has refreshed, by table id.
+    /// The changes of the views that this run has refreshed, by where each lies.
     handovers: Mutex<HashMap<String, Handover>>,
 }
 
@@ -253,17 +253,17 @@ impl Pins {
         Ok(self.lake.table(root))
     }
 
-    pub fn hand_over(&self, table_id: &str, handover: Handover) {
-        self.handovers.lock().insert(table_id.into(), handover);
+    pub fn hand_over(&self, place: &str, handover: Handover) {
+        self.handovers.lock().insert(place.into(), handover);
     }
 
-    pub fn handed_over(&self, table_id: &str) -> Option<Handover> {
-        self.handovers.lock().get(table_id).cloned()
+    pub fn handed_over(&self, place: &str) -> Option<Handover> {
+        self.handovers.lock().get(place).cloned()
     }
 
     /// Frees a view's change, once all its children have had it.
-    pub fn forget_handover(&self, table_id: &str) {
-        self.handovers.lock().remove(table_id);
+    pub fn forget_handover(&self, place: &str) {
+        self.handovers.lock().remove(place);
     }
 
     /// Moves a pin to a version that this statement made or found.

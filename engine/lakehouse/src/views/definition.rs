@@ -39,7 +39,7 @@ pub(crate) struct Constraint {
 
 /// What the stored rows reflect.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct State {
     /// The view's own version. A later one that changes rows is another tool's write.
     pub version: u64,

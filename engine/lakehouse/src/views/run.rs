@@ -136,7 +136,7 @@ async fn visit_all(
             let unserved = readers.entry(parent.clone()).or_insert(1);
             *unserved -= 1;
             if *unserved == 0 {
-                job.pins.forget_handover(&graph.views[&parent].view.snapshot.metadata.id);
+                job.pins.forget_handover(&crate::planning::place_of(&graph.views[&parent].view.snapshot));
             }
         }
     }

@@ -134,6 +134,10 @@ impl Delta {
         self.added.is_empty() && self.removed.is_empty()
     }
 
+    pub(super) fn bytes(&self) -> usize {
+        self.added.iter().chain(&self.removed).flat_map(RecordBatch::columns).map(mlv_delta::bytes_in_use).sum()
+    }
+
     /// Some of its columns, under other names.
     pub(super) async fn narrowed(&self, job: &Job, columns: &[usize], schema: &SchemaRef) -> Result<Self> {
         let narrow =

@@ -5,7 +5,7 @@ use super::rules::Pair;
 use super::shape::{Obstacle, Shape};
 use super::sources::{self, SourceChange, SourceChanges};
 use super::totals::Totals;
-use super::tree::{Node, Op};
+use super::tree::Node;
 use crate::error::{Result, bail};
 use crate::job::Job;
 use crate::statements::counted;
@@ -179,9 +179,7 @@ pub(crate) async fn choose(job: &Job, view: &LakeView, recipe: &Recipe, cause: &
     if let Some(obstacle) = shape.obstacle(root, &with_totals) {
         return full(explained(obstacle, recipe));
     }
-    let is_still =
-        |(new, old): (&&Node, &Node)| new.acts_as(old) || matches!(new.op, Op::Fixed(LogicalPlan::EmptyRelation(_)));
-    if sources.is_empty() && root.new.all().iter().zip(root.old.all()).all(is_still) {
+    if sources.is_empty() && root.new.all().iter().zip(root.old.all()).all(|(new, old)| new.acts_as(old)) {
         return Ok(Choice::Unchanged);
     }
     let Some(totals) = totals.filter(|_| is_own) else {
@@ -239,7 +237,7 @@ fn explained(obstacle: Obstacle, recipe: &Recipe) -> String {
             format!("The window of {call} has no PARTITION BY, so each row depends on all the others")
         }
         Obstacle::Aggregate | Obstacle::Window => format!(
-            "The result of {} depends on the order of its rows, and the view does not hold the keys to replace it by",
+            "The result of {} depends on the order of its rows, and the view holds no key to replace it by. A float or a nested value cannot be one",
             first_of(&[&|it| inexact(name_of(it), false), &|it| inexact(name_of(it), true)])
         ),
     }

@@ -50,7 +50,7 @@ pub(crate) async fn fabric_choice(view: &LakeView, recipe: &Recipe) -> Result<Fo
         if then == recipe.sources.get(name) {
             continue;
         }
-        let old = match then.filter(|then| then.id == table.metadata.id) {
+        let old = match then.filter(|then| recipe.sources.get(name).is_some_and(|now| now.id == then.id)) {
             Some(then) => table.at_version(then.version).await.ok(),
             None => None,
         };

@@ -9,6 +9,7 @@ use crate::scan::{self, DeltaScan};
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, PrimitiveArray, RecordBatch, UInt32Array, make_comparator};
 use arrow::compute::{SortOptions, concat_batches, filter_record_batch, interleave, take};
 use arrow::datatypes::{ArrowNativeTypeOp, ArrowPrimitiveType, DataType, Decimal128Type, Float64Type, Int64Type};
+use datafusion::common::float_semantics::has_float_leaf;
 use datafusion::common::{HashMap, ScalarValue};
 use datafusion::logical_expr::{Expr, LogicalPlan, lit};
 use itertools::Itertools;
@@ -90,7 +91,8 @@ fn folded(call: &Expr, parts: &Parts) -> Result<Folded> {
         }
         (Folding::Sum, DataType::Decimal128(..)) => totalled::<Decimal128Type>(parts, false),
         (Folding::Sum, DataType::Float64) => totalled::<Float64Type>(parts, false),
-        (Folding::Extreme(best), _) => extreme(parts, best)?,
+        // Inside a list or a struct, the aggregates take `-0.0` for `0.0`, and Arrow's order does not.
+        (Folding::Extreme(best), own) if !(own.is_nested() && has_float_leaf(own)) => extreme(parts, best)?,
         _ => Folded {
             values: parts[0].clone(),
             in_doubt: vec![true; parts[0].len()],

@@ -10,6 +10,7 @@ use super::sources::Handover;
 use super::tree::{columns_of, project};
 use crate::error::{Error, Result};
 use crate::job::Job;
+use crate::planning::place_of;
 use crate::scan::{self, DeltaScan};
 use crate::views::build::Recipe;
 use crate::views::commit::{Refreshed, Rows};
@@ -18,12 +19,14 @@ use crate::views::definition::LakeView;
 use crate::views::dropped;
 use crate::write::Target;
 use arrow::array::RecordBatch;
+use datafusion::execution::memory_pool::MemoryLimit;
 use datafusion::logical_expr::{Expr, lit};
 use itertools::Itertools;
 use mlv_api::{Policy, ViewRun};
 
 /// Once the keys to replace cover this share of the view, a rebuild is no slower.
 const MAX_REPLACED_SHARE: f64 = 0.4;
+const HANDOVERS_IN_MEMORY: usize = 16;
 
 /// The inner error says why only a rebuild will do after all, and then nothing has been changed.
 pub(crate) async fn refresh(
@@ -33,13 +36,23 @@ pub(crate) async fn refresh(
     analysis: &Analysis,
     report: &mut ViewRun,
 ) -> Result<Result<(), String>> {
+    match follow(job, view, recipe, analysis, report).await {
+        Err(error) if error.is("MLV_OUT_OF_MEMORY") => Ok(Err("The change is too large to hold in memory".into())),
+        outcome => outcome,
+    }
+}
+
+async fn follow(
+    job: &Job,
+    view: &LakeView,
+    recipe: &Recipe,
+    analysis: &Analysis,
+    report: &mut ViewRun,
+) -> Result<Result<(), String>> {
     let change = match change_of(job, view, analysis).await {
         Ok(Ok(change)) => change,
         Ok(Err(reason)) => return Ok(Err(reason)),
-        Err(error) if error.is(Error::CANCELED) => return Err(error),
-        Err(error) if error.is("MLV_OUT_OF_MEMORY") => {
-            return Ok(Err("The change is too large to hold in memory".into()));
-        }
+        Err(error) if error.is(Error::CANCELED) || error.is("MLV_OUT_OF_MEMORY") => return Err(error),
         Err(error) if error.is("STORAGE_ERROR") && error.0.message.contains("not found") => {
             return Ok(Err("Old files of a source have been vacuumed".into()));
         }
@@ -86,7 +99,11 @@ pub(crate) async fn refresh(
     let refreshed = Refreshed { state, rows, kept, totals: Some(&analysis.totals) };
     let state = refreshed.commit(job, recipe, target, crate::views::run::OPERATION).await?;
     (report.rows_added, report.rows_removed) = (rows_added, rows_removed);
-    job.pins.hand_over(&view.snapshot.metadata.id, Handover { versions: (before, state.version), delta, spread });
+    // Held for long, a large change could leave too little memory for a rebuild. Children can read it from the files.
+    if !matches!(job.lake.runtime.memory_pool.memory_limit(), MemoryLimit::Finite(all) if delta.bytes() > all / HANDOVERS_IN_MEMORY)
+    {
+        job.pins.hand_over(&place_of(&view.snapshot), Handover { versions: (before, state.version), delta, spread });
+    }
     Ok(Ok(()))
 }
 

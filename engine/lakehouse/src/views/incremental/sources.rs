@@ -3,13 +3,14 @@
 use super::bag::{Bag, Batches, Delta, nullable, with_schema};
 use crate::error::{Error, Result};
 use crate::job::Job;
-use crate::planning::Version;
+use crate::planning::{Version, place_of};
 use crate::views::build::Recipe;
 use crate::views::definition::LakeView;
 use arrow::array::{AsArray, BooleanArray, RecordBatch};
 use arrow::compute::{filter_record_batch, not};
 use arrow::datatypes::SchemaRef;
 use futures::{StreamExt, TryStreamExt};
+use itertools::Itertools;
 use mlv_delta::{Change, Piece, Projection, Snapshot};
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -43,6 +44,10 @@ pub(super) type SourceChanges = HashMap<String, SourceChange>;
 /// The inner error says why only a rebuild will do.
 pub(super) async fn changes(job: &Job, view: &LakeView, recipe: &Recipe) -> Result<Result<SourceChanges, String>> {
     let mut changes = SourceChanges::new();
+    let places = recipe.tables.iter().unique_by(|(_, table)| place_of(table));
+    if let Some((name, _)) = places.duplicates_by(|(_, table)| &table.metadata.id).next() {
+        return Ok(Err(format!("{name} is a copy of another source, with the same table id")));
+    }
     for (name, now) in &recipe.sources {
         let (then, new) = match (view.state.sources.get(name), recipe.tables.get(name)) {
             (Some(then), _) if then == now => continue,
@@ -60,25 +65,26 @@ pub(super) async fn changes(job: &Job, view: &LakeView, recipe: &Recipe) -> Resu
         if old.schema.fields != new.schema.fields || old.metadata.partition_columns != new.metadata.partition_columns {
             return Ok(Err(format!("The columns of {name} changed")));
         }
-        let difference = match job.pins.handed_over(&now.id).filter(|handover| handover.versions == (then, now.version))
-        {
-            Some(handover) => Difference::Known(handover),
-            None => match new.difference_from(&old).await? {
-                Some(pieces) => Difference::Files(pieces),
-                None => return Ok(Err(format!("Old files of {name} have been vacuumed"))),
-            },
-        };
+        let difference =
+            match job.pins.handed_over(&place_of(new)).filter(|handover| handover.versions == (then, now.version)) {
+                Some(handover) => Difference::Known(handover),
+                None => match new.difference_from(&old).await? {
+                    Some(pieces) => Difference::Files(pieces),
+                    None => return Ok(Err(format!("Old files of {name} have been vacuumed"))),
+                },
+            };
         // One table may have two names, by a shortcut, and the view may have read it at two versions.
-        if let Some(other) = changes.insert(now.id.clone(), SourceChange { old, new: new.clone(), difference })
+        if let Some(other) = changes.insert(new.metadata.id.clone(), SourceChange { old, new: new.clone(), difference })
             && (other.old.version, other.new.version) != (then, new.version)
         {
             return Ok(Err(format!("{name} is read under two names, at two versions")));
         }
     }
-    let is_torn =
-        |(name, now): &(&String, &Version)| changes.contains_key(&now.id) && view.state.sources.get(*name) == Some(now);
-    match recipe.sources.iter().find(is_torn) {
-        Some((name, _)) => Ok(Err(format!("{name} is a copy of another source, and only one of them changed"))),
+    let is_torn = |(name, table): &(&String, &Arc<Snapshot>)| {
+        changes.contains_key(&table.metadata.id) && view.state.sources.get(*name) == recipe.sources.get(*name)
+    };
+    match recipe.tables.iter().find(is_torn) {
+        Some((name, _)) => Ok(Err(format!("{name} is read under two names, at two versions"))),
         None => Ok(Ok(changes)),
     }
 }
@@ -103,7 +109,10 @@ impl SourceChange {
         let has = |change| self.pieces().iter().any(|piece| piece.change == change);
         if has(Change::Insert) && has(Change::Delete) {
             let schema = nullable(&self.new);
-            let delta = self.read(job, &Vec::from_iter(0..schema.fields().len()), &schema).await?;
+            let delta = match self.read(job, &Vec::from_iter(0..schema.fields().len()), &schema).await {
+                Err(error) if error.is("MLV_OUT_OF_MEMORY") => return Ok(()),
+                delta => delta?,
+            };
             let spread = super::cost::spread_of(self);
             self.difference =
                 Difference::Known(Handover { versions: (self.old.version, self.new.version), delta, spread });

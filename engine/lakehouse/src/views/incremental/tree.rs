@@ -130,6 +130,9 @@ impl Node {
             (Op::Filter(a), Op::Filter(b)) => a == b,
             (Op::Unnest(a, x), Op::Unnest(b, y)) => a == b && x == y,
             (Op::Union, Op::Union) => true,
+            (Op::Fixed(LogicalPlan::EmptyRelation(a)), Op::Fixed(LogicalPlan::EmptyRelation(b))) => {
+                a.produce_one_row == b.produce_one_row
+            }
             (Op::Join { kind, on, filter, nulls }, Op::Join { kind: k, on: o, filter: f, nulls: n }) => {
                 (kind, on, filter, nulls) == (k, o, f, n)
             }

@@ -48,9 +48,9 @@ impl Digest {
     }
 }
 
-/// Computes the view again, from the versions and at the time of its last refresh.
+/// Computes the view again, from the versions that it last read.
 pub(crate) async fn verify(job: &Job, view: &LakeView) -> Result<()> {
-    let job = &Job { now_micros: view.state.clock, ..job.metered() };
+    let job = &Job { now_micros: view.state.clock.max(job.now_micros), ..job.metered() };
     let intake =
         crate::views::ingest::Intake::list(job, &view.definition, &view.snapshot.metadata.configuration).await?;
     let cannot = |why: &str| {
