@@ -18,7 +18,7 @@ def refresh(sources: Lake, target: Lake) -> Sample:
     """Reads the very files that mlv reads. The peak memory is the calling process's."""
     started = time.perf_counter()
     with duckdb.connect() as connection:
-        connection.execute(";".join(pipeline.CREATE_SCHEMAS))
+        connection.execute(";".join(["SET enable_progress_bar = false", *pipeline.CREATE_SCHEMAS]))
         for table in (f"bronze.{name}" for name in pipeline.SOURCES):
             pipeline.define_over_files(connection, table, sources.delta_table(table).file_uris())
         for view in pipeline.views():

@@ -38,6 +38,17 @@ describe("the playground", SUITE, () => {
     assert.match(await page.locator(".runs details[open]").textContent(), /Failed.*silver.sales failed/);
   });
 
+  test("says how a stale view will be refreshed, here and in Fabric, and then what it read", async (t) => {
+    const page = await playground(t);
+    const details = () => page.getByLabel("Details").textContent();
+    await run(page, "SET mlv.refreshPolicy = incremental; DELETE FROM bronze.orders WHERE order_id = 1001");
+    await node(page, "silver.sales").click();
+    assert.match(await details(), /Next refresh: incremental\. bronze.orders changed.*In Fabric: full\. /);
+    await press(page, "Refresh all");
+    assert.match(await details(), /Completed incrementally .* It read [\d,]+ rows/);
+    assert.doesNotMatch(await details(), /Next refresh/);
+  });
+
   test("shows a running view live, and stops it", async (t) => {
     const page = await playground(t);
     await run(

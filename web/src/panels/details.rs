@@ -4,7 +4,7 @@ use super::{dropped_rows_button, preview_sql, sql_button};
 use crate::format;
 use crate::state::State;
 use leptos::prelude::*;
-use mlv_api::{Forecast, LineageNode, ObjectKind, Outlook, Policy, ViewRun};
+use mlv_api::{Forecast, LineageNode, ObjectKind, Outlook, Policy, Status, ViewRun};
 
 #[component]
 pub fn Details() -> impl IntoView {
@@ -34,10 +34,10 @@ fn details(node: LineageNode) -> impl IntoView {
                 <h3>{node.name} <small>{node.kind.label()}</small></h3>
                 <button class="close" aria-label="Close" on:click=move |_| state.selected.set(None)>"×"</button>
             </div>
+            <div class="actions">{(node.kind != ObjectKind::Missing).then(|| sql_button("Rows", preview_sql(&name)))} {view_actions}</div>
             {node.problem.or(missing).map(|problem| view! { <p class="failed">{problem}</p> })}
             {node.last_run.map(last_run)}
             {node.outlook.filter(|_| node.stale).map(next_refresh)}
-            <div class="actions">{(node.kind != ObjectKind::Missing).then(|| sql_button("Rows", preview_sql(&name)))} {view_actions}</div>
         </aside>
     }
 }
@@ -49,12 +49,17 @@ fn last_run(run: ViewRun) -> impl IntoView {
         broken.map(|count| format!("{} broke {}", format::counted(count.rows, "row"), count.constraint)).collect();
     let broken = if broken.is_empty() { String::new() } else { format!(" {}.", broken.join("; ")) };
     let reason = if run.reason.is_empty() { String::new() } else { format!(" {}.", run.reason) };
+    let how = match run.policy.filter(|_| run.status == Status::Completed) {
+        Some(Policy::IncrementalRefresh) => " incrementally",
+        Some(Policy::FullRefresh) => " in full",
+        _ => "",
+    };
     let read = match run.rows_read {
         0 => String::new(),
         rows => format!(" It read {} ({}).", format::counted(rows, "row"), format::size(run.bytes_read)),
     };
     view! {
-        <p>{format!("{status} at {}, in {}.{reason}{read}{broken}", format::moment(run.started_at), format::duration(run.duration_ms))}</p>
+        <p>{format!("{status}{how} at {}, in {}.{reason}{read}{broken}", format::moment(run.started_at), format::duration(run.duration_ms))}</p>
         {run.error.map(|error| view! { <p class="failed">{error.message}</p> })}
     }
 }
