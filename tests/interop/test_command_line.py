@@ -48,7 +48,7 @@ def test_a_failed_run_exits_with_1_and_still_prints_its_rows(lake):
     statuses = {view: row["status"] for view, row in rows.items()}
     assert statuses == {"dbo.checked": "Failed", "dbo.child": "Skipped", "dbo.sibling": "Completed"}
     assert "positive" in rows["dbo.checked"]["error"]
-    counts = ["rows_added", "rows_removed", "rows_dropped"]
+    counts = ["rows_added", "rows_removed", "rows_dropped", "rows_read", "bytes_read"]
     assert list(rows["dbo.sibling"]) == ["view", "status", "policy", "reason", *counts, "duration_ms", "error"]
 
 

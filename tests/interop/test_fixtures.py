@@ -76,7 +76,9 @@ def test_insert_update_and_delete(lake, fixtures, use_fixture, name, key):
     if name != ONLY_FOR_MLV:
         assert bag(query(lake.delta_table("t")).cast(table.schema)) == expected
     now = contents(folder)
-    assert {path.name for path, stored in original.items() if now.get(path) != stored} <= {"_last_checkpoint"}
+    assert {path.name for path, stored in original.items() if now.get(path, stored) != stored} <= {"_last_checkpoint"}
+    # A checkpoint clears away log that is past retention, as these tables' is.
+    assert all(path.parent.name == "_delta_log" for path in original if path not in now)
 
     # A checkpoint by mlv then has to stand for all that the other engine wrote.
     lake.sql("ALTER TABLE t SET TBLPROPERTIES ('delta.checkpointInterval' = 1, 'team' = 'grid')")

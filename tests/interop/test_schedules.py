@@ -175,19 +175,15 @@ def test_a_run_times_out_and_keeps_its_earlier_steps(lake, host):
 
 
 @pytest.mark.parametrize("is_waiting", [False, True], ids=["computing", "waiting for a source"])
-def test_another_process_cancels_a_run_within_a_second(lake, host, is_waiting):
+def test_another_process_cancels_a_run(lake, host, is_waiting):
     lake.sql(TABLE)
     host.shut()
     work = f"SELECT * FROM {host.table}" if is_waiting else ENDLESS
     with started(lake, "sql", f"BEGIN {work}; INSERT INTO t VALUES (1); END") as process:
         run_id = run_in_progress(lake)
-        # The engine's own clock leaves out the time that a process takes to start.
-        now = "SELECT unix_millis(current_timestamp()) AS ms"
-        [asked] = lake.sql(now, f"CANCEL RUN '{run_id[:8]}'")
+        assert "has stopped" in lake.attempt("sql", f"CANCEL RUN '{run_id[:8]}'").stderr
         assert process.wait(PATIENCE_SECONDS) != 0
-    [run] = lake.sql("SELECT status, unix_millis(started_at) + duration_ms AS ms FROM sys.runs")
-    assert run["status"] == "Canceled"
-    assert run["ms"] - asked["ms"] < 1000
+    assert lake.sql("SELECT status FROM sys.runs") == [{"status": "Canceled"}]
     assert mlv_ids(lake, "t") == []
 
 

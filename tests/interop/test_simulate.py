@@ -90,7 +90,7 @@ def test_a_failed_schedule_fails_the_command(simulate, length):
         length, "ADVANCE CLOCK TO '2090-01-01'", "CREATE SCHEDULE s EVERY 1 DAY ENDS '2090-01-03' AS SELECT * FROM gone"
     )
     assert finished.returncode == 1
-    assert "TABLE_OR_VIEW_NOT_FOUND" in finished.stderr
+    assert "The schedule s failed" in finished.stderr
 
 
 def test_history_is_kept_for_30_days(simulate):

@@ -17,9 +17,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 const LEASE_RETRY: Duration = Duration::from_millis(10);
-const STOP_POLL: Duration = Duration::from_millis(200);
+const STOP_POLL: Duration = Duration::from_millis(100);
 /// How long canceled work has to notice, and to clean up.
-pub(crate) const GRACE: Duration = Duration::from_secs(1);
+pub(crate) const GRACE: Duration = Duration::from_millis(400);
 
 /// What `USE`, `SET`, `DECLARE` and `CREATE TEMPORARY VIEW` change.
 pub(crate) struct Session {
@@ -45,16 +45,23 @@ impl Default for Session {
 #[derive(Default)]
 pub(crate) struct Stop {
     is_raised: AtomicBool,
+    /// Shared with the outer ones. Each commit under way holds a clone.
+    commits: Arc<Arc<()>>,
     outer: Option<Arc<Stop>>,
 }
 
 impl Stop {
     pub fn within(outer: Arc<Self>) -> Self {
-        Self { is_raised: false.into(), outer: Some(outer) }
+        Self { is_raised: false.into(), commits: outer.commits.clone(), outer: Some(outer) }
     }
 
     pub fn raise(&self) {
         self.is_raised.store(true, Ordering::Relaxed);
+    }
+
+    /// While it is held, no work is given up, since a commit that may have landed must be seen through.
+    pub fn committing(&self) -> Arc<()> {
+        Arc::clone(&self.commits)
     }
 
     fn is_raised(&self) -> bool {
@@ -134,7 +141,7 @@ impl Job {
     /// what a crash would.
     pub async fn unless_abandoned<T>(&self, grace: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
         let abandon = async {
-            while !self.is_canceled() {
+            while !self.is_canceled() || Arc::strong_count(&*self.stop.commits) > 1 {
                 self.lake.host.sleep(STOP_POLL).await;
             }
             self.lake.host.sleep(grace).await;

@@ -143,6 +143,7 @@ impl Target {
             transaction.change_files = changes.iter().flat_map(DataWriter::files).cloned().collect();
         }
         let adds_rows = transaction.changes_rows && !transaction.adds.is_empty();
+        let _committing = job.stop.committing();
         let committed = self.commit_under_lease(job, transaction).await;
         match (&committed, written) {
             (Ok(snapshot), _) => job.pins.advance(&self.name, snapshot),
