@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 const LEASE_RETRY: Duration = Duration::from_millis(10);
@@ -45,9 +45,17 @@ impl Default for Session {
 #[derive(Default)]
 pub(crate) struct Stop {
     is_raised: AtomicBool,
-    /// Shared with the outer ones. Each commit under way holds a clone.
-    commits: Arc<Arc<()>>,
+    /// How many are under way. It is shared with the outer ones.
+    commits: Arc<AtomicUsize>,
     outer: Option<Arc<Stop>>,
+}
+
+pub(crate) struct Committing<'a>(&'a AtomicUsize);
+
+impl Drop for Committing<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::Relaxed);
+    }
 }
 
 impl Stop {
@@ -60,8 +68,9 @@ impl Stop {
     }
 
     /// While it is held, no work is given up, since a commit that may have landed must be seen through.
-    pub fn committing(&self) -> Arc<()> {
-        Arc::clone(&self.commits)
+    pub fn committing(&self) -> Committing<'_> {
+        self.commits.fetch_add(1, Ordering::Relaxed);
+        Committing(&self.commits)
     }
 
     fn is_raised(&self) -> bool {
@@ -141,7 +150,7 @@ impl Job {
     /// what a crash would.
     pub async fn unless_abandoned<T>(&self, grace: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
         let abandon = async {
-            while !self.is_canceled() || Arc::strong_count(&*self.stop.commits) > 1 {
+            while !self.is_canceled() || self.stop.commits.load(Ordering::Relaxed) > 0 {
                 self.lake.host.sleep(STOP_POLL).await;
             }
             self.lake.host.sleep(grace).await;
