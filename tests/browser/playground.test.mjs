@@ -35,7 +35,7 @@ describe("the playground", SUITE, () => {
     assert.equal(await page.locator(".node .view").count(), 2);
     await tab(page, "Monitor");
     await page.locator(".runs summary").first().click();
-    assert.match(await page.locator(".runs details[open]").textContent(), /Failed.*silver.sales failed/);
+    await page.locator(".runs details[open]", { hasText: /Failed.*silver.sales failed/ }).waitFor();
   });
 
   test("says how a stale view will be refreshed, here and in Fabric, and then what it read", async (t) => {
