@@ -84,13 +84,14 @@ def test_simulated_durations_show_overlaps_and_timeouts(lake, simulate):
     assert "MLV_RUN_TIMEOUT" in late.stderr
 
 
-@pytest.mark.parametrize("length", ["2d", "40d"])
-def test_a_failed_schedule_fails_the_command(simulate, length):
+# After 40 days the run has left the history, and its error with it.
+@pytest.mark.parametrize(("length", "error"), [("2d", "TABLE_OR_VIEW_NOT_FOUND"), ("40d", "MLV_RUN_FAILED")])
+def test_a_failed_schedule_fails_the_command(simulate, length, error):
     finished = simulate(
         length, "ADVANCE CLOCK TO '2090-01-01'", "CREATE SCHEDULE s EVERY 1 DAY ENDS '2090-01-03' AS SELECT * FROM gone"
     )
     assert finished.returncode == 1
-    assert "The schedule s failed" in finished.stderr
+    assert f"[{error}]: The schedule s failed" in finished.stderr
 
 
 def test_history_is_kept_for_30_days(simulate):
