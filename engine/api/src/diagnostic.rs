@@ -52,18 +52,25 @@ impl Diagnostic {
 
     /// Works out the line and column of the span in the text that it points into.
     pub fn located_in(mut self, text: &str) -> Self {
-        self.location = self.span.and_then(|span| {
-            let before = text.get(..span.start)?;
-            let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
-            let from = before.encode_utf16().count();
-            Some(Location {
-                line: before.matches('\n').count() + 1,
-                column: before[line_start..].chars().count() + 1,
-                from,
-                to: from + text.get(span.start..span.end)?.encode_utf16().count(),
-            })
-        });
+        locate_all(text, vec![&mut self]);
         self
+    }
+}
+
+/// [`Diagnostic::located_in`] for many, in one pass over the text.
+pub fn locate_all(text: &str, mut diagnostics: Vec<&mut Diagnostic>) {
+    diagnostics.sort_by_key(|diagnostic| diagnostic.span.map(|span| span.start));
+    let (mut done, mut here) = (0, Location { line: 1, column: 1, from: 0, to: 0 });
+    for diagnostic in diagnostics {
+        diagnostic.location = diagnostic.span.and_then(|span| {
+            let marked = text.get(span.start..span.end)?;
+            for c in text[done..span.start].chars() {
+                (here.line, here.column) = if c == '\n' { (here.line + 1, 1) } else { (here.line, here.column + 1) };
+                here.from += c.len_utf16();
+            }
+            done = span.start;
+            Some(Location { to: here.from + marked.encode_utf16().count(), ..here })
+        });
     }
 }
 

@@ -4,19 +4,23 @@
 //! their JSON. A client sends a [`Request`], hears [`Event`]s while it runs, and gets one
 //! [`Response`].
 
+mod authoring;
 mod diagnostic;
 mod health;
 mod lake;
 mod monitor;
+mod project;
 mod results;
 mod runs;
 mod schedules;
 mod secrets;
 
-pub use diagnostic::{Diagnostic, Location, Span};
+pub use authoring::{FunctionEntry, Lint, Profile, Trial};
+pub use diagnostic::{Diagnostic, Location, Span, locate_all};
 pub use health::{Anomaly, HISTOGRAMS, Histogram, TableHealth, maintenance_script};
 pub use lake::{Catalog, FileEntry, Lineage, LineageNode, ObjectKind, SchemaEntry, TableEntry};
 pub use monitor::{Day, Insight, Monitor, RunFilter, Totals, Violations};
+pub use project::{Action, ExportFormat, Finding, Project, ProjectOutcome, Severity, SourceFile, TestOutcome};
 pub use results::{CellFormat, Column, ResultSet, Row, ScriptOutcome, StatementOutcome, json_document, json_rows};
 pub use runs::{ConstraintCount, Forecast, Outlook, Policy, Run, Status, Step, ViewRun};
 pub use schedules::{Schedule, Timing};
@@ -36,6 +40,27 @@ pub enum Request {
         offset: usize,
         limit: usize,
     },
+    /// Puts the rows behind a cursor in a column's order or, with no column, back in their own.
+    Sort {
+        cursor: u64,
+        column: Option<usize>,
+        descending: bool,
+    },
+    Profile {
+        cursor: u64,
+        column: usize,
+    },
+    /// Finds what is wrong with a script, and what it would break, without running it.
+    Lint {
+        text: String,
+        /// The editor's cursor, in UTF-16 code units.
+        at: Option<usize>,
+    },
+    Format {
+        text: String,
+    },
+    Functions,
+    Project(Project),
     /// Frees the rows behind a cursor.
     Close {
         cursor: u64,
@@ -109,6 +134,8 @@ pub struct Script {
     pub keep_results: bool,
     /// Refuses the text, before any of it runs, unless it is one statement.
     pub is_single: bool,
+    /// Runs only the statement at this place, in UTF-16 code units.
+    pub at: Option<usize>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -126,6 +153,15 @@ pub enum Response {
     Rows {
         rows: Vec<Row>,
     },
+    Profile(Profile),
+    Lint(Lint),
+    Text {
+        text: String,
+    },
+    Functions {
+        functions: Vec<FunctionEntry>,
+    },
+    Project(ProjectOutcome),
     Catalog(Catalog),
     Lineage(Lineage),
     Runs {

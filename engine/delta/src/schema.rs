@@ -23,10 +23,10 @@ const PHYSICAL_NAME: &str = "delta.columnMapping.physicalName";
 pub struct Schema {
     pub fields: Vec<Field>,
     pub logical: SchemaRef,
-    pub(crate) physical: SchemaRef,
+    pub physical: SchemaRef,
     /// Positions in `fields`, in the order of the table's partition columns.
     pub partition_indices: Vec<usize>,
-    pub(crate) match_by_id: bool,
+    pub match_by_id: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

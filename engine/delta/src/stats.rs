@@ -165,10 +165,16 @@ impl FooterWalk<'_> {
         let columns = self.footer.file_metadata().schema_descr();
         let converter = StatisticsConverter::from_column_index(self.next_leaf, field, columns).ok()?;
         let groups = self.footer.row_groups();
-        let nulls = converter.row_group_null_counts(groups).ok()?.iter().sum::<Option<u64>>();
+        let null_counts = converter.row_group_null_counts(groups).ok()?;
+        let nulls = null_counts.iter().sum::<Option<u64>>();
         let has_nan = field.data_type().is_floating()
             && converter.row_group_nan_counts(groups).ok()?.iter().any(|nans| nans.is_some_and(|nans| nans > 0));
         let extreme = |values: ArrayRef, descending| {
+            // Another engine leaves out a row group's bounds if they are long, or if it has a NaN.
+            let is_known = |(at, count): (usize, Option<u64>)| {
+                values.is_valid(at) || count == u64::try_from(groups[at].num_rows()).ok()
+            };
+            null_counts.iter().enumerate().all(is_known).then_some(())?;
             let sorted = sort_limit(&values, Some(SortOptions { descending, nulls_first: false }), Some(1)).ok()?;
             (has_bounds(field.data_type()) && !has_nan && !sorted.is_empty() && sorted.is_valid(0))
                 .then(|| bound_json(&sorted, descending))?

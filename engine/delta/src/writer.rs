@@ -14,6 +14,7 @@ use object_store::ObjectStoreExt;
 use object_store::path::Path;
 use parquet::arrow::ArrowSchemaConverter;
 use parquet::errors::ParquetError;
+use parquet::file::metadata::ParquetMetaData;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
@@ -149,6 +150,14 @@ impl DataWriter {
         Ok(true)
     }
 
+    /// Takes a file that another engine wrote in the table's folder, with statistics from its footer.
+    pub async fn adopt(&mut self, relative_path: &str, size: u64, key: Vec<Option<String>>) -> Result<()> {
+        let (layout, uri) = (&self.layout, partition::to_uri(relative_path));
+        let file = ParquetFile::open(layout.table.store.clone(), layout.table.data_path(&uri)?, size).await?;
+        self.written.push(layout.entry(uri, layout.named(key), size, file.metadata()));
+        Ok(())
+    }
+
     async fn append(&mut self, key: PartitionKey, rows: RecordBatch) -> Result<()> {
         self.extend(key, |open, layout| open.push(rows, layout)).await
     }
@@ -270,9 +279,12 @@ impl Layout {
         groups.into_values().map(partition).collect()
     }
 
+    fn named(&self, key: PartitionKey) -> Vec<(String, Option<String>)> {
+        self.schema.partition_indices.iter().map(|at| self.schema.physical.field(*at).name().clone()).zip(key).collect()
+    }
+
     async fn store(&self, key: PartitionKey, file: OpenFile) -> Result<Add> {
-        let names = self.schema.partition_indices.iter().map(|at| self.schema.physical.field(*at).name().clone());
-        let values: Vec<(String, Option<String>)> = names.zip(key).collect();
+        let values = self.named(key);
         let folders = values.iter().map(|(name, value)| partition::folder(name, value.as_deref()) + "/");
         let name = format!("{}-00000-{}-c000.snappy.parquet", self.prefixes[1], uuid::Uuid::new_v4());
         let uri = partition::to_uri(&[self.prefixes[0], &folders.collect::<String>(), &name].concat());
@@ -280,16 +292,20 @@ impl Layout {
         let (footer, bytes) = file.finish(&self.file_schema).map_err(Error::in_file(&path))?;
         let size = bytes.len() as u64;
         self.table.store.put(&path, bytes.into()).await?;
-        Ok(Add {
+        Ok(self.entry(uri, values, size, &footer))
+    }
+
+    fn entry(&self, uri: String, values: Vec<(String, Option<String>)>, size: u64, footer: &ParquetMetaData) -> Add {
+        Add {
             path: uri,
             partition_values: PartitionValues::from_iter(values),
             size,
             modification_time: self.now_ms,
             data_change: true,
-            stats: Some(stats::from_footer(&footer, self.file_schema.fields(), self.indexed_columns)),
+            stats: Some(stats::from_footer(footer, self.file_schema.fields(), self.indexed_columns)),
             tags: None,
             deletion_vector: None,
-        })
+        }
     }
 }
 
@@ -323,10 +339,7 @@ impl OpenFile {
         Ok(encoder)
     }
 
-    fn finish(
-        mut self,
-        schema: &SchemaRef,
-    ) -> Result<(parquet::file::metadata::ParquetMetaData, Vec<u8>), ParquetError> {
+    fn finish(mut self, schema: &SchemaRef) -> Result<(ParquetMetaData, Vec<u8>), ParquetError> {
         self.drain(schema, &[])?;
         self.encoder.map_or_else(|| Encoder::new(schema, &[]), Ok)?.finish()
     }

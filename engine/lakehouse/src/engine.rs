@@ -5,9 +5,10 @@ use crate::error::{Error, Result};
 use crate::job::{Job, Session, Stop};
 use crate::results::Cursors;
 use crate::statements::{self, Outcome};
-use crate::{World, load, maintenance, runs, schedules, transfer, views};
+use crate::{World, load, maintenance, project, runs, schedules, transfer, views};
 use bytes::Bytes;
 use futures::FutureExt;
+use mlv_api::{Action, FunctionEntry, Project, ProjectOutcome};
 use mlv_api::{CellFormat, Diagnostic, Event, Request, Response, Script, ScriptOutcome, Span, StatementOutcome};
 use mlv_spark::Bindings;
 use mlv_spark::ast::{Refresh, RefreshScope, Statement};
@@ -72,6 +73,7 @@ impl Engine {
             Request::PutFile { .. } | Request::DeleteFile { .. } | Request::Import { .. } | Request::Export { .. } => {
                 self.job(&call).take_turn().await?
             }
+            Request::Project(Project { action: Action::Apply { .. }, .. }) => self.job(&call).take_turn().await?,
             Request::Cancel | Request::Fetch { .. } | Request::Close { .. } | Request::Download { .. } => None,
             _ => self.lake.read_clock().await.map(|()| None)?,
         };
@@ -104,6 +106,17 @@ impl Engine {
             }
             Request::Fetch { cursor, offset, limit } => {
                 Response::Rows { rows: self.cursors.fetch(cursor, offset, limit)? }
+            }
+            Request::Sort { cursor, column, descending } => {
+                self.cursors.sort(cursor, column, descending).map(|()| Response::Done)?
+            }
+            Request::Profile { cursor, column } => Response::Profile(self.cursors.profile(cursor, column)?),
+            Request::Lint { text, at } => Response::Lint(project::lint(&job, text, at).boxed().await?),
+            Request::Format { text } => Response::Text { text: mlv_spark::format(&text) },
+            Request::Functions => Response::Functions { functions: functions()? },
+            Request::Project(project) => {
+                let (cells, page_rows, params) = (project.cells, project.page_rows, project.params.clone().into());
+                Response::Project(self.project(project, &Call { cells, page_rows, params, ..call }).boxed().await?)
             }
             Request::Close { cursor } => {
                 self.cursors.close(cursor);
@@ -147,6 +160,26 @@ impl Engine {
         Job { params: call.params.clone(), ..job }
     }
 
+    async fn project(&self, Project { files, action, params, .. }: Project, call: &Call) -> Result<ProjectOutcome> {
+        let job = self.job(call);
+        if action == Action::Run {
+            let (joined, mut outcome) = (project::Joined::of(&job, &files).await?, ProjectOutcome::default());
+            outcome.findings = joined.findings.clone();
+            if !project::has_error(&outcome.findings) {
+                let ran = self.script(&Script { text: joined.text.clone(), params, ..Script::default() }, call).await;
+                outcome.findings.extend(ran.error.map(|error| joined.finding(error)));
+                outcome.statements = ran.statements;
+                // Each notebook is a session of its own.
+                self.session.lock().context = job.context;
+            }
+            project::locate(&files, &mut outcome.findings);
+            return Ok(outcome);
+        }
+        let project::Report { findings, outcome, tests, files } = project::perform(&job, &files, &action).await?;
+        let statements = vec![self.outcome(&job, outcome, Span::default(), call)?];
+        Ok(ProjectOutcome { findings, statements, tests, files })
+    }
+
     async fn script(&self, script: &Script, call: &Call) -> ScriptOutcome {
         let parsed = mlv_spark::Script::new(&script.text);
         let (spans, mut outcome) = (parsed.spans(), ScriptOutcome::default());
@@ -154,21 +187,20 @@ impl Engine {
             let error = Diagnostic::new("PARSE_SYNTAX_ERROR", "One statement is expected, and here a second begins.");
             return ScriptOutcome { error: Some(error.at(*second).located_in(&script.text)), ..outcome };
         }
-        for (index, span) in spans.iter().copied().enumerate() {
+        let at = script.at.map(|at| byte_offset(&script.text, at));
+        let only = at.map(|at| spans.partition_point(|span| span.start <= at).saturating_sub(1));
+        for (index, span) in
+            spans.iter().copied().enumerate().filter(|(index, _)| only.is_none_or(|only| only == *index))
+        {
             let head = first_words(&script.text, span);
             let summary = script.text[head.start..head.end].to_owned();
-            (call.listener)(Event::StatementStarted { index, total: spans.len(), summary });
+            let (number, total) = only.map_or((index, spans.len()), |_| (0, 1));
+            (call.listener)(Event::StatementStarted { index: number, total, summary });
             let context = self.session.lock().context.clone();
-            let substituted = context.settings.substitute(&script.text[span.start..span.end]);
             let bindings = Bindings { params: &script.params, variables: &context.variables };
-            let statement = match &substituted {
-                Ok(None) => parsed.parse(index, bindings),
-                Ok(Some(text)) => mlv_spark::parse_statement(text, bindings),
-                Err(error) => Err(error.clone()),
-            };
+            let (statement, is_substituted) = parsed.parse_under(index, &context.settings, bindings);
             if let Err(mut error) = self.statement(statement.map_err(Error::from), span, call, &mut outcome).await {
-                // A place in the substituted text is no place in the script.
-                error.0.span.take_if(|_| !matches!(substituted, Ok(None)));
+                error.0.span.take_if(|_| is_substituted);
                 outcome.error = Some(error.at(head).0.located_in(&script.text));
                 break;
             }
@@ -187,19 +219,42 @@ impl Engine {
         let _turn = if statements::may_write(&statement) { self.job(call).take_turn().await? } else { None };
         let job = self.job(call);
         job.pace().await?;
-        let Outcome { message, rows, failure } = without_panic(statements::execute(&job, statement)).await?;
-        message.iter().for_each(|message| job.emit(Event::StatementFinished { message: message.clone() }));
-        let settings = &job.context.settings;
-        let result = rows
-            .map(|rows| self.cursors.open(rows, call.cells, settings, call.page_rows, call.keeps_results))
-            .transpose()?;
-        script.statements.push(StatementOutcome { span, message, result, duration_ms: job.elapsed_ms() });
+        let mut outcome = without_panic(statements::execute(&job, statement)).await?;
+        let failure = outcome.failure.take();
+        outcome.message.iter().for_each(|message| job.emit(Event::StatementFinished { message: message.clone() }));
+        script.statements.push(self.outcome(&job, outcome, span, call)?);
         failure.map_or(Ok(()), Err)
+    }
+
+    fn outcome(
+        &self,
+        job: &Job,
+        Outcome { message, rows, .. }: Outcome,
+        span: Span,
+        call: &Call,
+    ) -> Result<StatementOutcome> {
+        let open =
+            |rows| self.cursors.open(rows, call.cells, &job.context.settings, call.page_rows, call.keeps_results);
+        Ok(StatementOutcome { span, message, result: rows.map(open).transpose()?, duration_ms: job.elapsed_ms() })
     }
 }
 
+fn functions() -> Result<Vec<FunctionEntry>> {
+    let entry = |name: &str| {
+        let (usage, summary) = mlv_spark::function_reference::describe(name)?;
+        Ok(FunctionEntry { name: name.into(), usage, summary: summary.into() })
+    };
+    mlv_spark::function_reference::names().map(entry).collect()
+}
+
+/// Of a place that is given in UTF-16 code units.
+pub(crate) fn byte_offset(text: &str, mut units: usize) -> usize {
+    let is_past = |(_, c): &(usize, char)| units.checked_sub(c.len_utf16()).map(|left| units = left).is_none();
+    text.char_indices().find(is_past).map_or(text.len(), |(at, _)| at)
+}
+
 /// The start of a statement, up to anything that could be a value, since a value could be a secret.
-fn first_words(text: &str, statement: Span) -> Span {
+pub(crate) fn first_words(text: &str, statement: Span) -> Span {
     let text = &text[statement.start..statement.end];
     let stop = text.char_indices().skip(1).find(|(at, c)| *at >= 80 || "\r\n'\"=(?@".contains(*c));
     Span {

@@ -4,6 +4,7 @@
 //! thread and opens no file by itself, so the same code runs natively and in a browser.
 
 mod catalog;
+mod cluster;
 mod download;
 mod engine;
 mod error;
@@ -14,6 +15,8 @@ mod maintenance;
 mod optimizer;
 mod past;
 mod planning;
+mod profile;
+mod project;
 mod results;
 mod rows;
 mod runs;
@@ -28,7 +31,9 @@ mod views;
 mod world;
 mod write;
 
+pub use cluster::{Cluster, ClusterStep};
 pub use engine::{Engine, Listener};
+pub use mlv_spark::is_complete;
 pub use storage::{Address, Overlay, open_remote};
 pub use transfer::open_zip;
 pub use world::{BatchStore, FileChange, Host, Lease, Reply, World};

@@ -3,11 +3,18 @@
 use crate::error::{Error, Result, bail};
 use crate::job::Job;
 use crate::planning::Sources;
+use crate::rows::Listing;
 use crate::scan::ChangeScan;
+use crate::views::Difference;
+use arrow::array::RecordBatch;
+use datafusion::catalog::TableProvider;
 use datafusion::common::ScalarValue;
+use itertools::Itertools;
 use mlv_delta::{Commit, Snapshot};
 use mlv_spark::ast::{AsOf, Expr};
 use mlv_spark::{Context, Type};
+use object_store::ObjectStoreExt;
+use serde_json::{Map, Value};
 use std::sync::Arc;
 
 /// Which commit a time between two stands for, and what a time after the last one does.
@@ -41,12 +48,9 @@ impl Past<'_> {
                 "`table_changes` takes a table's name, a first version or time, and perhaps a last."
             ),
         };
-        let bound = |value: &Expr| {
-            Ok::<_, Error>(AsOf { is_version: self.constant(value, None)?.1.is_integral(), value: value.clone() })
-        };
-        let first = self.version(&bound(start)?, Rounding::Forward).await?;
+        let first = self.version(&self.bound(start)?, Rounding::Forward).await?;
         let last = match end {
-            Some(end) => self.version(&bound(end)?, Rounding::BackOrLatest).await?.min(self.latest.version),
+            Some(end) => self.version(&self.bound(end)?, Rounding::BackOrLatest).await?.min(self.latest.version),
             None => self.latest.version,
         };
         if first > last {
@@ -56,6 +60,55 @@ impl Past<'_> {
         // Columns added since then show as NULL, so that every range has the table's columns.
         let seen_by = if self.latest.schema.extends(&end.schema) { self.latest } else { &end };
         ChangeScan::new(seen_by, seen_by.change_feed(first..=last).await?)
+    }
+
+    /// `bounds` are the earlier version or time, and perhaps the later one.
+    pub async fn difference(&self, bounds: &[Expr]) -> Result<Arc<dyn TableProvider>> {
+        let at = async |value: &Expr| self.snapshot(&self.bound(value)?, Rounding::BackOrLatest).await;
+        let (old, new) = match bounds {
+            [old] => (at(old).await?, self.latest.clone()),
+            [old, new] => (at(old).await?, at(new).await?),
+            _ => bail!(
+                "WRONG_NUM_ARGS.WITHOUT_SUGGESTION",
+                "`table_diff` takes a table's name, a version or time, and perhaps another."
+            ),
+        };
+        Difference::between(self.job, &old, &new, false).await?.provider()
+    }
+
+    /// A row for each action in one commit, which is the newest unless a version or a time is given.
+    pub async fn log(&self, commit: &[Expr]) -> Result<RecordBatch> {
+        let version = match commit {
+            [] => self.latest.version,
+            [value] => self.version(&self.bound(value)?, Rounding::BackOrLatest).await?,
+            _ => bail!(
+                "WRONG_NUM_ARGS.WITHOUT_SUGGESTION",
+                "`table_log` takes a table's name, and perhaps a version or time."
+            ),
+        };
+        let table = &self.latest.table;
+        let Some(file) = crate::catalog::found(table.store.get(&table.commit_path(version)).await)? else {
+            bail!(
+                "DELTA_VERSION_NOT_FOUND",
+                "The log has no version {version}. The newest is {}.",
+                self.latest.version
+            );
+        };
+        let bytes = file.bytes().await?;
+        let lines = serde_json::Deserializer::from_slice(&bytes).into_iter::<Map<String, Value>>();
+        let actions: Vec<(String, Value)> = lines.flatten_ok().try_collect()?;
+        let rows = |entry: &Value| serde_json::from_str::<Value>(entry["stats"].as_str()?).ok()?["numRecords"].as_u64();
+        Listing::of(&actions)
+            .column("action", |(action, _)| action.clone())
+            .column("path", |(_, entry)| entry["path"].as_str().map(str::to_owned))
+            .column("bytes", |(_, entry)| entry["size"].as_u64())
+            .column("rows", |(_, entry)| rows(entry))
+            .column("entry", |(_, entry)| entry.to_string())
+            .finish()
+    }
+
+    fn bound(&self, value: &Expr) -> Result<AsOf> {
+        Ok(AsOf { is_version: self.constant(value, None)?.1.is_integral(), value: value.clone() })
     }
 
     fn constant(&self, value: &Expr, ty: Option<&Type>) -> Result<(ScalarValue, Type)> {

@@ -126,6 +126,13 @@ impl Sources {
             Reference::Function { name, more, .. } if name == "table_changes" => {
                 return computed(Arc::new(past.changes(more).await?));
             }
+            Reference::Function { name, more, .. } if name == "table_diff" => {
+                return computed(past.difference(more).await?);
+            }
+            Reference::Function { name, more, .. } if name == "table_log" => {
+                self.has_unversioned = true;
+                return computed(memory_table(past.log(more).await?));
+            }
             Reference::Function { more, .. } if !more.is_empty() => return Ok(None),
             Reference::Function { name: function, .. } if function == "table_health" => {
                 self.has_unversioned = true;

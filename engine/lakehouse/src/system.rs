@@ -13,8 +13,8 @@ use itertools::Itertools;
 use mlv_api::{Insight, Run, Status, ViewRun};
 
 pub(crate) const SCHEMA: &str = "sys";
-pub(crate) const TABLES: [&str; 8] =
-    ["insights", "lineage", "runs", "schedules", "steps", "table_health", "view_runs", "views"];
+pub(crate) const TABLES: [&str; 9] =
+    ["column_lineage", "insights", "lineage", "runs", "schedules", "steps", "table_health", "view_runs", "views"];
 /// Fabric has it in the default schema, where a table of the name takes its place.
 pub(crate) const DQ_METRICS: &str = "sys_dq_metrics";
 
@@ -31,6 +31,7 @@ pub(crate) fn table<'a>(job: &'a Job, name: &'a str) -> BoxFuture<'a, Result<Rec
             "schedules" => schedules::table(job).await,
             "table_health" => maintenance::lake_health_table(job).await,
             "views" => definitions(&Graph::of_lake(job).await?),
+            "column_lineage" => views::column_lineage::table(job).await,
             "lineage" => lineage(&Graph::of_lake(job).await?),
             _ => Err(Error::new(
                 "TABLE_OR_VIEW_NOT_FOUND",

@@ -32,14 +32,28 @@ pub struct World {
     pub batches: Option<Arc<dyn BatchStore>>,
     /// Confines SQL to the lake's tables and files, and to reading under these folders and URLs.
     pub allowed_sources: Option<Vec<String>>,
+    /// Where lake views are computed, if not here.
+    pub cluster: Option<Arc<dyn crate::Cluster>>,
 }
 
 impl World {
     /// On one thread, and with no disk to spill to.
     pub fn new(store: Arc<dyn ObjectStore>, name: String, host: Arc<dyn Host>, memory_bytes: usize) -> Self {
-        let (address, batches, allowed_sources) = (None, None, None);
+        let (address, batches, allowed_sources, cluster) = (None, None, None, None);
         let (threads, can_spill, is_simulated) = (1, false, false);
-        Self { store, address, name, host, threads, memory_bytes, can_spill, is_simulated, batches, allowed_sources }
+        Self {
+            store,
+            address,
+            name,
+            host,
+            threads,
+            memory_bytes,
+            can_spill,
+            is_simulated,
+            batches,
+            allowed_sources,
+            cluster,
+        }
     }
 
     /// A simulated copy of the lake, whose changes stay in memory. The host's leases must not be the real lake's.

@@ -28,18 +28,82 @@ pub enum Format {
     Json,
     /// The last result set, as a Parquet file
     Parquet,
+    /// As `table`, with errors and warnings as GitHub Actions annotations
+    Github,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Destination {
+    /// A Fabric notebook, as a folder for a workspace's git repository
+    Notebook,
+    /// A Fabric notebook, as a file to import
+    Ipynb,
+    /// A Spark Declarative Pipelines project
+    Pipeline,
 }
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Run SQL files in order, stopping at the first error
-    Run {
-        /// `-` reads standard input
-        #[arg(required = true, value_name = "FILE")]
-        files: Vec<PathBuf>,
+    /// Run SQL files, notebooks and folders of them, stopping at the first error
+    Run(Files),
+    /// Find every error in definitions, and what Fabric would refuse or rebuild, without running them
+    Check {
+        #[command(flatten)]
+        files: Files,
+        /// Fail on warnings too
+        #[arg(long)]
+        strict: bool,
+        /// Check again whenever a file changes
+        #[arg(long)]
+        watch: bool,
+    },
+    /// Make the lake match definitions, touching only what has changed
+    Apply {
+        #[command(flatten)]
+        files: Files,
+        /// Drop the views that the files do not define
+        #[arg(long)]
+        prune: bool,
+        /// Change nothing, and show how each view's columns and rows would differ
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Run the TEST statements among definitions, in memory
+    Test {
+        #[command(flatten)]
+        files: Files,
+        /// Only the tests whose names hold this
+        #[arg(long, value_name = "TEXT")]
+        filter: Option<String>,
+        /// Also write the results as JUnit XML
+        #[arg(long, value_name = "FILE")]
+        junit: Option<PathBuf>,
+    },
+    /// Write views as a Fabric notebook or a Spark Declarative Pipelines project
+    Export {
+        /// Definitions to export, in the place of the lake's own views
+        #[arg(value_name = "PATH")]
+        paths: Vec<PathBuf>,
+        #[arg(long, value_enum, default_value = "notebook")]
+        to: Destination,
+        /// The folder to write in
+        #[arg(long, default_value = ".", value_name = "DIR")]
+        out: PathBuf,
+        /// Overwrite files that are there
+        #[arg(long)]
+        force: bool,
         #[command(flatten)]
         params: Params,
     },
+    /// Print a SQL file, laid out for reading
+    Format {
+        /// `-` reads standard input
+        file: PathBuf,
+    },
+    /// Type SQL, with history and completion
+    Shell,
+    /// Print the script that completes mlv's arguments in a shell
+    Completions { shell: clap_complete::Shell },
     /// Run SQL given as an argument
     Sql {
         /// One or more statements
@@ -62,6 +126,9 @@ pub enum Command {
         /// Then compute each view again, and fail if its stored rows differ
         #[arg(long)]
         verify: bool,
+        /// Compute the views on this Spark Connect server
+        #[arg(long, env = "MLV_SPARK", hide_env_values = true, value_name = "sc://HOST:PORT")]
+        spark: Option<String>,
     },
     /// Write a copy of the lake for a static host, with only its current rows
     Publish {
@@ -145,9 +212,21 @@ pub struct Serve {
     /// How many requests may be under way at once
     #[arg(long, default_value = "128", value_name = "N")]
     pub max_requests: std::num::NonZeroU16,
-    /// The playground's files [default: ../site, from the command's folder]
+    /// Compute views on this Spark Connect server
+    #[arg(long, env = "MLV_SPARK", hide_env_values = true, value_name = "sc://HOST:PORT")]
+    pub spark: Option<String>,
+    /// The playground's files [default: those built in, or else ../site from the command's folder]
     #[arg(long, value_name = "DIR")]
     pub site: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Files {
+    /// A SQL file, a notebook or a folder. `-` reads standard input
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub params: Params,
 }
 
 #[derive(Args)]

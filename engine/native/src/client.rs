@@ -16,6 +16,24 @@ pub enum Failure {
     Statement(Box<Diagnostic>, Option<(String, String)>),
     Usage(String),
     Output(io::Error),
+    /// Its errors have been printed.
+    Reported,
+}
+
+impl Failure {
+    /// Prints it, and gives the exit status.
+    pub fn tell(self) -> u8 {
+        let (message, status) = match self {
+            // A reader such as `head` has seen enough.
+            Self::Output(error) if error.kind() == io::ErrorKind::BrokenPipe => return 0,
+            Self::Reported => return 1,
+            Self::Output(error) => (format!("error: Cannot write the results: {error}"), 1),
+            Self::Usage(message) => (format!("error: {message}"), 2),
+            Self::Statement(diagnostic, source) => (crate::diagnostics::render(&diagnostic, source.as_ref()), 1),
+        };
+        writeln!(io::stderr(), "{message}").ok();
+        status
+    }
 }
 
 impl From<io::Error> for Failure {
@@ -65,20 +83,23 @@ impl Client {
         Ok(())
     }
 
-    pub fn script(&self, text: String, params: Vec<(String, String)>) -> Request {
-        let page_rows = match self.format {
-            Format::Table => Some(TABLE_ROWS),
+    pub fn page_rows(&self) -> Option<usize> {
+        match self.format {
+            Format::Table | Format::Github => Some(TABLE_ROWS),
             Format::Csv => Some(CSV_PAGE_ROWS),
             Format::Json => None,
             Format::Parquet => Some(0),
-        };
+        }
+    }
+
+    pub fn script(&self, text: String, params: Vec<(String, String)>) -> Request {
         Request::Sql(Script {
             text,
             params: params.into_iter().collect(),
             cells: self.cells(),
-            page_rows,
+            page_rows: self.page_rows(),
             keep_results: self.format == Format::Parquet,
-            is_single: false,
+            ..Script::default()
         })
     }
 
@@ -96,7 +117,7 @@ impl Client {
         let mut printed = Ok(());
         for result in statements.into_iter().filter_map(|statement| statement.result) {
             match self.format {
-                Format::Table => printed = printed.and_then(|()| Printer::new().table(&result)),
+                Format::Table | Format::Github => printed = printed.and_then(|()| Printer::new().table(&result)),
                 _ => self.results.push(result),
             }
         }
@@ -109,9 +130,9 @@ impl Client {
     }
 
     pub async fn print_waiting(&mut self) -> Result<(), Failure> {
-        let mut printer = Printer::new();
-        match (self.format, self.results.last()) {
-            (Format::Json, _) => printer.text(&mlv_api::json_document(&self.results))?,
+        let (mut printer, results) = (Printer::new(), std::mem::take(&mut self.results));
+        match (self.format, results.last()) {
+            (Format::Json, _) => printer.text(&mlv_api::json_document(&results))?,
             (Format::Parquet, Some(result)) => {
                 let download =
                     Request::Download { cursor: result.cursor.unwrap_or_default(), format: FileFormat::Parquet };

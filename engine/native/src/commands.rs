@@ -1,11 +1,12 @@
 //! Turns each command into requests to the engine.
 
-use crate::arguments::{Arguments, Command, Format};
+use crate::arguments::{Arguments, Command, Destination, Files, Format, Serve};
 use crate::client::{Client, Failure};
 use crate::lake::Purpose;
 use crate::output::{Printer, printable};
-use crate::{diagnostics, health, lineage, server};
-use mlv_api::{Diagnostic, Request, Response, RunFilter, TableHealth};
+use crate::{health, lineage, server};
+use clap::CommandFactory;
+use mlv_api::{Diagnostic, ExportFormat, Request, Response, RunFilter, TableHealth};
 use mlv_engine::Engine;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
@@ -15,26 +16,31 @@ use std::sync::Arc;
 const INTERRUPTED: i32 = 130;
 
 pub async fn run(arguments: Arguments) -> ExitCode {
-    match open_and_run(arguments).await {
-        Ok(()) => ExitCode::SUCCESS,
-        // A reader such as `head` has seen enough.
-        Err(Failure::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
-        Err(Failure::Output(error)) => complain(&format!("error: Cannot write the results: {error}"), 1),
-        Err(Failure::Usage(message)) => complain(&format!("error: {message}"), 2),
-        Err(Failure::Statement(diagnostic, source)) => complain(&diagnostics::render(&diagnostic, source.as_ref()), 1),
-    }
+    open_and_run(arguments).await.map_or_else(Failure::tell, |()| 0).into()
 }
 
-fn complain(message: &str, status: u8) -> ExitCode {
-    writeln!(io::stderr(), "{message}").ok();
-    status.into()
+#[cfg(feature = "spark")]
+fn cluster(address: &str) -> Result<Arc<dyn mlv_engine::Cluster>, Failure> {
+    Ok(Arc::new(crate::spark::Spark::at(address).map_err(Failure::Usage)?))
+}
+
+#[cfg(not(feature = "spark"))]
+fn cluster(_: &str) -> Result<Arc<dyn mlv_engine::Cluster>, Failure> {
+    Err(Failure::Usage(
+        "This mlv was built without Spark Connect. Install protoc, and build it with --features spark.".into(),
+    ))
 }
 
 async fn open_and_run(Arguments { lake, format, memory, command }: Arguments) -> Result<(), Failure> {
     if format == Format::Parquet
-        && (io::stdout().is_terminal() || !matches!(command, Command::Sql { .. } | Command::Run { .. }))
+        && (io::stdout().is_terminal() || !matches!(command, Command::Sql { .. } | Command::Run(_)))
     {
         return Err(Failure::Usage("--format parquet is for sql and run, with the output sent to a file.".into()));
+    }
+    if let Command::Completions { shell } = command {
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut Arguments::command(), "mlv", &mut script);
+        return Ok(io::stdout().write_all(&script)?);
     }
     let is_folder = !lake.to_string_lossy().contains("://");
     let needs_lake = matches!(
@@ -51,30 +57,51 @@ async fn open_and_run(Arguments { lake, format, memory, command }: Arguments) ->
     };
     let world =
         crate::lake::open(&lake, memory.map(|mebibytes| mebibytes.get().saturating_mul(1 << 20)), purpose).await;
-    let world =
+    let mut world =
         world.map_err(
             |error| if error.class == "MLV_INVALID_PATH" { Failure::Usage(error.message) } else { error.into() },
         )?;
+    if let Command::Refresh { spark: Some(address), .. } | Command::Serve(Serve { spark: Some(address), .. }) = &command
+    {
+        world.cluster = Some(cluster(address)?);
+    }
     if let Command::Serve(options) = command {
         return Ok(server::serve(world, options).await?);
     }
     let mut client = Client::new(Arc::new(Engine::open(world).await?), format);
+    if let Command::Shell = command {
+        return client.shell().await;
+    }
     tokio::spawn(cancel_on_interrupt(client.engine.clone()));
     let outcome = match command {
-        Command::Serve(_) => Ok(()),
+        Command::Serve(_) | Command::Shell | Command::Completions { .. } => Ok(()),
+        Command::Run(Files { paths, params }) => client.run(&paths, &params).await,
+        Command::Check { files, strict, watch: false } => {
+            return client.check(&files.paths, &files.params, strict).await;
+        }
+        Command::Check { files, strict, .. } => return client.keep_checking(&files.paths, &files.params, strict).await,
+        Command::Apply { files, prune, dry_run } => client.apply(&files.paths, &files.params, prune, dry_run).await,
+        Command::Test { files, filter, junit } => {
+            return client.test(&files.paths, &files.params, filter.unwrap_or_default(), junit.as_deref()).await;
+        }
+        Command::Export { paths, to, out, force, params } => {
+            let format = match to {
+                Destination::Notebook => ExportFormat::Notebook,
+                Destination::Ipynb => ExportFormat::Ipynb,
+                Destination::Pipeline => ExportFormat::Pipeline,
+            };
+            return client.export(&paths, &params, format, &out, force).await;
+        }
+        Command::Format { file } => return client.format(&file).await,
         Command::Health { table } => client.health(table, &[]).await,
         Command::Maintain { table } => client.maintain(table).await,
         Command::Simulate { minutes, files, then, params } => {
-            let scripts = files.iter().map(|file| read(file)).collect::<Result<_, _>>()?;
-            client.scripts(scripts, &params).await?;
+            client.run(&files, &params).await?;
             let simulated = client.simulate(minutes).await;
             client.scripts(Vec::from_iter(then.map(|text| ("--then".into(), text))), &params).await.and(simulated)
         }
         Command::Sql { text, params } => client.scripts(vec![("sql".into(), text)], &params).await,
-        Command::Run { files, params } => {
-            client.scripts(files.iter().map(|file| read(file)).collect::<Result<_, _>>()?, &params).await
-        }
-        Command::Refresh { views, full, upstream, verify } => {
+        Command::Refresh { views, full, upstream, verify, .. } => {
             let request = Request::Refresh { views, full, with_upstream: upstream, verify, cells: client.cells() };
             client.statements(request, None).await
         }
@@ -109,21 +136,6 @@ async fn cancel_on_interrupt(engine: Arc<Engine>) -> io::Result<()> {
         () = tokio::time::sleep(std::time::Duration::from_secs(3)) => {}
     }
     std::process::exit(INTERRUPTED)
-}
-
-fn read(file: &Path) -> Result<(String, String), Failure> {
-    let name = file.display().to_string();
-    let mut bytes = Vec::new();
-    let read = if name == "-" {
-        io::copy(&mut io::stdin(), &mut bytes)
-    } else {
-        std::fs::File::open(file).and_then(|mut file| io::copy(&mut file, &mut bytes))
-    };
-    read.map_err(|error| Failure::Usage(format!("Cannot read {name}: {error}")))?;
-    match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) => Ok((name, text.into_owned())),
-        _ => Err(Failure::Usage(format!("{name} is not UTF-8 text. Save it as UTF-8."))),
-    }
 }
 
 impl Client {

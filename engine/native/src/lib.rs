@@ -6,12 +6,18 @@ mod cloud;
 mod commands;
 mod diagnostics;
 mod health;
+mod junit;
 pub mod lake;
 mod lineage;
 mod machine;
 mod output;
 mod progress;
+mod project;
 mod server;
+mod shell;
+mod sources;
+#[cfg(feature = "spark")]
+mod spark;
 
 use arguments::Arguments;
 use clap::Parser;

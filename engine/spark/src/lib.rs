@@ -28,7 +28,10 @@ pub use constructs::{Construct, Constructs};
 pub use error::{Error, Result, nearest};
 pub use functions::reference as function_reference;
 pub use mlv_api::{quote_identifier, quote_string};
-pub use parser::{Bindings, Script, parse_expression, parse_name, parse_query, parse_schema, parse_statement};
+pub use parser::{
+    Bindings, Script, created_name, format, is_complete, parse_expression, parse_name, parse_query, parse_schema,
+    parse_statement, words,
+};
 pub use resolver::{
     Assignment, Catalog, ChangeTarget, Context, OutputColumn, Plan, Resolver, RowTest, Source, ViewSource,
 };

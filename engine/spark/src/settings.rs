@@ -86,6 +86,12 @@ impl Settings {
         kept.map(|(key, value)| (key.clone(), value.clone())).collect()
     }
 
+    /// What makes a session of Spark 3.5 or 4 give the same answers, whatever its own defaults are.
+    pub fn for_spark(&self) -> BTreeMap<&'static str, String> {
+        let keys = FIXED.iter().map(|(key, _)| *key).filter(|key| *key != OVERWRITE_MODE).chain([TIME_ZONE]);
+        keys.filter_map(|key| Some((key, self.get(key)?.to_owned()))).collect()
+    }
+
     pub fn from_pairs(pairs: &BTreeMap<String, String>) -> Result<Self> {
         let mut settings = Self::default();
         pairs.iter().try_for_each(|(key, value)| settings.set(key, value))?;

@@ -47,6 +47,7 @@ pub(crate) struct Lake {
     pub runtime: Arc<RuntimeEnv>,
     pub batches: Option<Arc<dyn BatchStore>>,
     pub allowed_sources: Option<Vec<String>>,
+    pub cluster: Option<Arc<dyn crate::Cluster>>,
     /// `None` in a lake on real time.
     clock: Option<Mutex<SimulatedClock>>,
     exists: AtomicBool,
@@ -86,7 +87,7 @@ fn identity_path() -> Path {
 impl Lake {
     pub async fn open(world: World) -> Result<Self> {
         let runtime = execution::runtime(&world)?;
-        let World { store, address, name, host, threads, is_simulated, batches, allowed_sources, .. } = world;
+        let World { store, address, name, host, threads, is_simulated, batches, allowed_sources, cluster, .. } = world;
         let mut lake = Self {
             name,
             store,
@@ -98,6 +99,7 @@ impl Lake {
             runtime,
             batches,
             allowed_sources,
+            cluster,
             clock: None,
             exists: false.into(),
             last_unique_micros: Mutex::default(),
@@ -127,6 +129,7 @@ impl Lake {
             runtime: self.runtime.clone(),
             batches: None,
             allowed_sources: self.allowed_sources.clone(),
+            cluster: self.cluster.clone(),
             clock: self.clock.as_ref().map(|clock| clock.lock().clone().into()),
             exists: self.exists().into(),
             last_unique_micros: self.unique_micros().into(),

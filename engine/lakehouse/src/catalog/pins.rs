@@ -9,7 +9,7 @@ use futures::StreamExt;
 use mlv_delta::{Snapshot, Table};
 use object_store::path::Path;
 use parking_lot::Mutex;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 const TABLES: &str = "Tables";
@@ -34,13 +34,14 @@ pub(crate) struct Pins {
 }
 
 /// The names in the lake. Other tools' folders may be in any letter case.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Index {
     /// Each with its folder, if it has one.
     schemas: BTreeMap<String, Option<Path>>,
     folders: BTreeMap<TableName, Vec<Path>>,
     plain_views: BTreeSet<TableName>,
     shortcuts: BTreeSet<TableName>,
+    imagined: BTreeSet<TableName>,
 }
 
 impl Index {
@@ -76,7 +77,7 @@ impl Index {
     }
 
     fn names(&self) -> impl Iterator<Item = &TableName> {
-        self.folders.keys().chain(&self.plain_views).chain(&self.shortcuts)
+        self.folders.keys().chain(&self.plain_views).chain(&self.shortcuts).chain(&self.imagined)
     }
 }
 
@@ -120,6 +121,34 @@ impl Pins {
         }
         let index = Arc::new(Index::read(&self.lake).await?);
         Ok(self.index.lock().get_or_insert(index).clone())
+    }
+
+    /// Others that start from what these have seen or imagined.
+    pub fn fork(&self) -> Self {
+        let (index, objects) = (self.index.lock().clone().into(), self.objects.lock().clone().into());
+        Self { index, objects, followed: self.followed.lock().clone().into(), ..Self::new(self.lake.clone()) }
+    }
+
+    async fn change_index(&self, change: impl FnOnce(&mut Index)) -> Result<()> {
+        self.index().await?;
+        self.index.lock().iter_mut().next().map(Arc::make_mut).map(change);
+        Ok(())
+    }
+
+    /// Makes a name stand for something, or for nothing, to these pins alone.
+    pub async fn imagine(&self, name: TableName, object: Option<Object>) -> Result<()> {
+        self.objects.lock().insert(name.clone(), Ok(object));
+        self.change_index(|index| _ = index.imagined.insert(name)).await
+    }
+
+    pub async fn imagine_schema(&self, schema: String) -> Result<()> {
+        self.change_index(|index| _ = index.schemas.entry(schema).or_default()).await
+    }
+
+    /// Every name, and each schema's with no table.
+    pub async fn names(&self) -> Result<HashSet<TableName>> {
+        let index = self.index().await?;
+        Ok(index.names().cloned().chain(index.schemas.keys().map(|schema| TableName::new(schema, ""))).collect())
     }
 
     pub async fn schemas(&self) -> Result<Vec<String>> {

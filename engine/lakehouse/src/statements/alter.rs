@@ -43,6 +43,13 @@ pub(super) async fn run(job: Job, name: &Name, alteration: &Alteration) -> Resul
     Ok(Outcome::done(format!("Altered table {}", target.name)))
 }
 
+/// The table as it would be, with none of its rows checked.
+pub(crate) async fn altered(job: &Job, name: &Name, alteration: &Alteration) -> Result<Target> {
+    let mut target = job.writable(name).await?;
+    alter(job, &mut target.metadata, alteration)?;
+    Ok(target)
+}
+
 /// Gives the operation and its parameters, as Delta's history names them.
 fn alter(
     job: &Job,

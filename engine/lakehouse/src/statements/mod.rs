@@ -16,22 +16,24 @@ mod shortcuts;
 mod show;
 mod tables;
 
+pub(crate) use alter::altered;
 pub(crate) use insert::assignments;
+pub(crate) use plain_views::view_of;
 pub(crate) use reports::{health_of_named, report};
 pub(crate) use retry::retrying;
-pub(crate) use shortcuts::check_storable_path;
+pub(crate) use shortcuts::{check_storable_path, shortcut_of};
 pub(crate) use show::user_properties;
-pub(crate) use tables::{RESERVED_PREFIX, char_lengths, fields_of, set_columns};
+pub(crate) use tables::{RESERVED_PREFIX, char_lengths, fields_of, set_columns, table_of};
 
 use crate::catalog::{Object, TableName, check_new_name};
 use crate::error::{Error, Result};
 use crate::job::{GRACE, Job};
 use crate::rows::{Rows, text_column};
-use crate::{load, maintenance, runs, schedules, script, transfer, views};
+use crate::{load, maintenance, project, runs, schedules, script, transfer, views};
 use arrow::array::RecordBatch;
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use mlv_api::ObjectKind;
+use mlv_api::{Action, ObjectKind};
 use mlv_spark::ast::{IfExists, Name, Statement};
 
 #[derive(Default)]
@@ -58,7 +60,7 @@ impl From<RecordBatch> for Outcome {
 pub(crate) async fn execute(job: &Job, statement: Statement) -> Result<Outcome> {
     let grace = match statement {
         // Their steps are given up one by one, so that each run is still recorded.
-        Statement::Script(_) | Statement::Schedule(_) | Statement::AdvanceClock(_) => None,
+        Statement::Script(_) | Statement::Schedule(_) | Statement::AdvanceClock(_) | Statement::Project(..) => None,
         Statement::Refresh(_) | Statement::CreateLakeView(_) => Some(2 * GRACE),
         _ => Some(GRACE),
     };
@@ -108,6 +110,10 @@ fn start(job: &Job, statement: Statement) -> BoxFuture<'_, Result<Outcome>> {
         Statement::Refresh(refresh) => views::refresh(job, refresh).boxed(),
         Statement::ExplainRefresh(refresh) => views::explain_refresh(job, refresh).boxed(),
         Statement::Validate(name) => views::validate(job, name).boxed(),
+        Statement::ValidateDefinition(create) => views::validate_definition(job, create).boxed(),
+        Statement::ExplainImpact(statement) => project::explain_impact(job, *statement).boxed(),
+        Statement::Test(test) => async move { project::test(job, &test).await }.boxed(),
+        Statement::Project(folder, action) => project::execute(job, folder, action),
         Statement::Health(name) => reports::health(job, name).boxed(),
         Statement::Optimize(request) => {
             async move { retrying(job, |job| maintenance::optimize(job, &request)).await }.boxed()
@@ -143,6 +149,10 @@ pub(crate) fn may_write(statement: &Statement) -> bool {
             | Reset(_)
             | Report(..)
             | Validate(_)
+            | ValidateDefinition(_)
+            | ExplainImpact(_)
+            | Test(_)
+            | Project(_, Action::Check | Action::Plan { .. } | Action::Test { .. } | Action::Export { .. })
             | Health(_)
             | Declare(_)
             | Assign(_)

@@ -22,7 +22,7 @@ pub(super) async fn create(job: &Job, create: CreateView) -> Result<Outcome> {
     };
     let query = StoredQuery::new(&create.query, &job.context);
     views::check_acyclic(job, &name, &query).await.map_err(|error| error.at(create.name.span))?;
-    let view = define(job, &create).await?;
+    let view = view_of(job, &create).await?;
     job.store_record(&name, &PlainView::path(&name), &view, is_replacing)
         .await
         .map_err(|error| error.at(create.name.span))?;
@@ -43,7 +43,7 @@ async fn create_temporary(job: &Job, create: CreateView) -> Result<Outcome> {
         }
     }
     check_not_recursive(job, &name.to_lowercase(), create.query.tables.clone())?;
-    let view = define(job, &create).await?;
+    let view = view_of(job, &create).await?;
     job.session.lock().temporary_views.insert(name.to_lowercase(), Arc::new(view));
     Ok(Outcome::done(format!("Created temporary view {written}")))
 }
@@ -65,7 +65,7 @@ fn check_not_recursive(job: &Job, name: &str, mut pending: Vec<Reference>) -> Re
     Ok(())
 }
 
-async fn define(job: &Job, create: &CreateView) -> Result<PlainView> {
+pub(crate) async fn view_of(job: &Job, create: &CreateView) -> Result<PlainView> {
     let (query, span) = (&create.query, create.query.query.span);
     job.check_storable(query, create.temporary)?;
     // A variable would be gone, or another, when the view is read.

@@ -14,9 +14,17 @@ pub(super) async fn create(job: &Job, create: CreateShortcut) -> Result<Outcome>
         Claim::Free(name) => (name, false),
         Claim::Replacing(name, _) => (name, true),
     };
+    let shortcut = shortcut_of(job, &create).await?;
+    job.store_record(&name, &Shortcut::path(&name), &shortcut, is_replacing)
+        .await
+        .map_err(|error| error.at(create.name.span))?;
+    Ok(Outcome::done(format!("{} shortcut {name}", if is_replacing { "Replaced" } else { "Created" })))
+}
+
+pub(crate) async fn shortcut_of(job: &Job, create: &CreateShortcut) -> Result<Shortcut> {
     let (written, span) = (&create.address.value, create.address.span);
     refuse_key(written, span)?;
-    let secret = create.credential.map(|secret| secret.value.to_lowercase());
+    let secret = create.credential.as_ref().map(|secret| secret.value.to_lowercase());
     let place = job.lake.locate(written, secret.as_deref().map(Key::Secret)).map_err(|error| error.at(span))?;
     if place.root.is_none() && place.path.prefix_matches(&"Tables".into()) {
         let error = Error::new("MLV_INVALID_PATH", "That table is in this lake already.");
@@ -32,10 +40,7 @@ pub(super) async fn create(job: &Job, create: CreateShortcut) -> Result<Outcome>
     };
     let shortcut = Shortcut { id: uuid::Uuid::new_v4().to_string(), address, secret };
     job.pins.follow(&shortcut).await.map_err(|error| error.at(span))?;
-    job.store_record(&name, &Shortcut::path(&name), &shortcut, is_replacing)
-        .await
-        .map_err(|error| error.at(create.name.span))?;
-    Ok(Outcome::done(format!("{} shortcut {name}", if is_replacing { "Replaced" } else { "Created" })))
+    Ok(shortcut)
 }
 
 /// For a path in a definition, which must mean the same to whoever refreshes it.

@@ -24,16 +24,7 @@ pub(super) async fn create(job: Job, create: &CreateTable) -> Result<Outcome> {
         Claim::Free(name) => (name, None),
         Claim::Replacing(name, object) => (name, Some(object)),
     };
-    let (plan, fields) = match &create.query {
-        Some(query) => {
-            let sources = Sources::fetch(job, &query.tables, &job.context).await;
-            let plan = sources.resolver(job, &job.context).plan(&query.query)?;
-            let fields = fields_of(&plan.columns()).map_err(|error| error.at(query.query.span))?;
-            (Some(plan), fields)
-        }
-        None => (None, create.columns.iter().map(declared_field).collect::<Result<_>>()?),
-    };
-    let mut target = Target::define(job, name, replaced, fields, &create.options).await?;
+    let (mut target, plan) = table_of(job, name, replaced, create).await?;
     let is_replacing = target.base.is_some();
     if is_replacing {
         load::forget_loaded_files(&mut target.metadata);
@@ -57,6 +48,25 @@ pub(super) async fn create(job: Job, create: &CreateTable) -> Result<Outcome> {
     let rows = written.as_ref().map(|written| format!(" with {}", counted(written.rows(), "row"))).unwrap_or_default();
     target.commit(job, transaction, written).await?;
     Ok(Outcome::done(format!("{} table {}{rows}", if is_replacing { "Replaced" } else { "Created" }, target.name)))
+}
+
+/// With the plan of its first rows, if it has any.
+pub(crate) async fn table_of(
+    job: &Job,
+    name: TableName,
+    replaced: Option<Object>,
+    create: &CreateTable,
+) -> Result<(Target, Option<mlv_spark::Plan>)> {
+    let (plan, fields) = match &create.query {
+        Some(query) => {
+            let sources = Sources::fetch(job, &query.tables, &job.context).await;
+            let plan = sources.resolver(job, &job.context).plan(&query.query)?;
+            let fields = fields_of(&plan.columns()).map_err(|error| error.at(query.query.span))?;
+            (Some(plan), fields)
+        }
+        None => (None, create.columns.iter().map(declared_field).collect::<Result<_>>()?),
+    };
+    Ok((Target::define(job, name, replaced, fields, &create.options).await?, plan))
 }
 
 impl Target {

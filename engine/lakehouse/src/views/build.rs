@@ -17,7 +17,7 @@ use mlv_spark::{Construct, Context, OutputColumn, Plan, Type, parse_expression};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub(super) struct Recipe {
+pub(crate) struct Recipe {
     pub definition: Definition,
     /// Gives the view's columns, then one verdict for each constraint.
     pub plan: Plan,
@@ -179,17 +179,20 @@ impl Recipe {
             let rows = own_checker.admit(batch)?;
             own_digest.add(&rows).map(|()| rows)
         });
-        let (plan, totals) = for_rebuild(job, self, &target.metadata).await.map_err(|error| self.explain(error))?;
-        let written = target
-            .write(job, plan.as_ref().unwrap_or(&self.plan), Some(gate))
-            .await
-            .map_err(|error| self.explain(error))?;
+        let computed = async {
+            if let Some(cluster) = &job.lake.cluster {
+                return Ok((crate::cluster::compute(job, &**cluster, self, &target, &checker).await?, None, None));
+            }
+            let (plan, totals) = for_rebuild(job, self, &target.metadata).await?;
+            Ok((target.write(job, plan.as_ref().unwrap_or(&self.plan), Some(gate)).await?, totals, digest.text()))
+        };
+        let (written, totals, digest) = computed.await.map_err(|error| self.explain(error))?;
         let tally = checker.finish();
         (report.rows_dropped, report.violations) = (tally.rows_dropped, checker.violations(&tally));
         let mut state = State {
             rows_dropped: report.rows_dropped,
             violations: report.violations.clone(),
-            digest: digest.text(),
+            digest,
             ..State::default()
         };
         let kept = match before.as_ref().filter(|_| appends) {

@@ -1,7 +1,7 @@
 //! Ends a refresh: the view's rows, its state and the files beside it change in one commit.
 
 use super::build::Recipe;
-use super::definition::{ENGINE_VERSION, LakeView, State};
+use super::definition::{ENGINE_VERSION, LakeView, SPARK, State};
 use super::dropped::{self, Kept};
 use super::incremental::totals::{self, Totals};
 use crate::catalog::Lake;
@@ -45,7 +45,7 @@ impl Refreshed<'_> {
             sources: recipe.sources.clone(),
             refreshed_at: job.lake.now_ms(),
             clock: job.now_micros,
-            engine: ENGINE_VERSION.into(),
+            engine: if job.lake.cluster.is_some() { SPARK } else { ENGINE_VERSION }.into(),
             dropped: before.dropped.clone(),
             totals: None,
             ..self.state

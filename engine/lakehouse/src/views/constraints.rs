@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 const MAX_SHOWN_CHARS: usize = 60;
 const MAX_SHOWN_COLUMNS: usize = 24;
 
-pub(super) struct Checker {
+pub(crate) struct Checker {
     pub constraints: Vec<Constraint>,
     columns: Vec<OutputColumn>,
     settings: Settings,
@@ -23,7 +23,7 @@ pub(super) struct Checker {
 }
 
 #[derive(Default)]
-pub(super) struct Tally {
+pub(crate) struct Tally {
     pub rows_seen: u64,
     pub rows_dropped: u64,
     /// For each constraint, the rows that broke it, and the first of them.
@@ -57,6 +57,27 @@ impl Checker {
         };
         self.set_aside(&batch, !&good)?;
         Ok(filter_record_batch(&rows, &good.into())?)
+    }
+
+    /// Sets aside every row that breaks a constraint, and gives how many of them would fail a refresh.
+    pub fn sort_out(&self, batch: &RecordBatch) -> Result<u64> {
+        let (passes, all) = (self.count(batch)?, BooleanBuffer::new_set(batch.num_rows()));
+        self.set_aside(batch, !&passes.iter().fold(all.clone(), |good, passed| &good & passed))?;
+        let strict = self.constraints.iter().zip(&passes).filter(|(constraint, _)| !constraint.drops);
+        Ok((!&strict.fold(all, |good, (_, passed)| &good & passed)).count_set_bits() as u64)
+    }
+
+    /// Whether rows with these verdicts have to be seen, to be kept or to fail the refresh.
+    pub fn needs_rows(&self, passes: &[bool]) -> bool {
+        let fails = self.constraints.iter().zip(passes).any(|(constraint, passes)| !constraint.drops && !passes);
+        fails || self.tally.lock().rows_dropped < self.max_kept
+    }
+
+    /// Counts dropped rows that all have these verdicts.
+    pub fn count_unread(&self, passes: &[bool], rows: u64) {
+        let mut tally = self.tally.lock();
+        tally.rows_dropped += rows;
+        tally.broken.iter_mut().zip(passes).filter(|(_, passes)| !**passes).for_each(|(broken, _)| broken.0 += rows);
     }
 
     /// Tallies a batch, and says which rows pass each constraint.

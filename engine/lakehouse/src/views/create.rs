@@ -6,7 +6,7 @@ use super::definition::{Constraint, Definition};
 use super::incremental::Preference;
 use super::ingest::Intake;
 use super::report::{Visit, simulated_duration_ms};
-use crate::catalog::StoredQuery;
+use crate::catalog::{Object, StoredQuery, TableName};
 use crate::error::{Error, Result, bail};
 use crate::job::{GRACE, Job};
 use crate::runs::{Opening, Recorder, recorded};
@@ -24,35 +24,15 @@ pub(crate) async fn create(job: &Job, create: CreateLakeView) -> Result<Outcome>
         Claim::Free(name) => (name, None),
         Claim::Replacing(name, object) => (name, Some(object)),
     };
-    let definition = definition(job, &create)?;
-    check_acyclic(job, &name, &definition.query).await.map_err(|error| error.at(create.name.span))?;
-    let checks = create.constraints.iter().map(|constraint| constraint.check.clone()).collect();
-    let properties =
-        create.options.properties.iter().map(|property| (property.key.value.clone(), property.value.clone())).collect();
-    let intake = Intake::list(job, &definition, &properties).await?;
-    let recipe = Recipe::new(job, definition, &create.query, checks, intake).await?;
-    let names = || recipe.columns.iter().map(|column| column.name.as_str());
-    for column in create.hint.iter().flat_map(|(_, columns)| columns) {
-        if !names().any(|name| name.to_lowercase() == column.value.to_lowercase()) {
-            let message = format!("REFRESH_HINT names `{}`, which is no column of the view.", column.value);
-            return Err(Error::new("UNRESOLVED_COLUMN", message).suggesting(&column.value, names()).at(column.span));
-        }
-    }
-    let fields = fields_of(&recipe.columns).map_err(|error| error.at(create.query.query.span))?;
-    let target = Target::define(job, name.clone(), replaced, fields, &create.options).await?;
-    if target.metadata.is_on("delta.appendOnly") {
-        bail!(
-            "DELTA_CANNOT_MODIFY_APPEND_ONLY",
-            "A refresh replaces a view's rows, so a view cannot have delta.appendOnly set."
-        );
-    }
+    check_acyclic(job, &name, &StoredQuery::new(&create.query, &job.context))
+        .await
+        .map_err(|error| error.at(create.name.span))?;
+    let (recipe, target) = prepare(job, name.clone(), replaced, &create).await?;
     let (operation, verb) = match target.base {
         Some(_) => ("REPLACE MATERIALIZED LAKE VIEW", "Replaced"),
         None => ("CREATE MATERIALIZED LAKE VIEW", "Created"),
     };
 
-    simulated_duration_ms(&target.metadata).map_err(|error| error.at(create.name.span))?;
-    Preference::of(job, &target.metadata).map_err(|error| error.at(create.name.span))?;
     job.lake.ensure_exists().await?;
     let opening = Opening { trigger: format!("{operation} {name}"), ..Opening::default() };
     let fill = |job: Job, run: Arc<Recorder>| async move {
@@ -76,6 +56,39 @@ pub(crate) async fn create(job: &Job, create: CreateLakeView) -> Result<Outcome>
             create.constraints.iter().find(is_named).map_or(create.name.span, |constraint| constraint.check.span);
         error.at(span)
     })
+}
+
+/// Checks and plans a definition, and writes nothing.
+pub(crate) async fn prepare(
+    job: &Job,
+    name: TableName,
+    replaced: Option<Object>,
+    create: &CreateLakeView,
+) -> Result<(Recipe, Target)> {
+    let definition = definition(job, create)?;
+    let checks = create.constraints.iter().map(|constraint| constraint.check.clone()).collect();
+    let properties =
+        create.options.properties.iter().map(|property| (property.key.value.clone(), property.value.clone())).collect();
+    let intake = Intake::list(job, &definition, &properties).await?;
+    let recipe = Recipe::new(job, definition, &create.query, checks, intake).await?;
+    let names = || recipe.columns.iter().map(|column| column.name.as_str());
+    for column in create.hint.iter().flat_map(|(_, columns)| columns) {
+        if !names().any(|name| name.to_lowercase() == column.value.to_lowercase()) {
+            let message = format!("REFRESH_HINT names `{}`, which is no column of the view.", column.value);
+            return Err(Error::new("UNRESOLVED_COLUMN", message).suggesting(&column.value, names()).at(column.span));
+        }
+    }
+    let fields = fields_of(&recipe.columns).map_err(|error| error.at(create.query.query.span))?;
+    let target = Target::define(job, name, replaced, fields, &create.options).await?;
+    if target.metadata.is_on("delta.appendOnly") {
+        bail!(
+            "DELTA_CANNOT_MODIFY_APPEND_ONLY",
+            "A refresh replaces a view's rows, so a view cannot have delta.appendOnly set."
+        );
+    }
+    simulated_duration_ms(&target.metadata).map_err(|error| error.at(create.name.span))?;
+    Preference::of(job, &target.metadata).map_err(|error| error.at(create.name.span))?;
+    Ok((recipe, target))
 }
 
 fn definition(job: &Job, create: &CreateLakeView) -> Result<Definition> {

@@ -15,6 +15,8 @@ use std::sync::Arc;
 
 const DEFINITION: &str = "mlv.view.definition";
 const STATE: &str = "mlv.view.state";
+/// In the place of the engine's version, for rows that a cluster computed.
+pub(super) const SPARK: &str = "Spark";
 pub(super) const ENGINE_VERSION: &str = env!("CARGO_PKG_VERSION");
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -112,6 +114,10 @@ impl LakeView {
 
     /// SQL that makes this view again.
     pub fn create_statement(&self) -> String {
+        self.definition.query.preamble() + &self.statement_with(&user_properties(&self.snapshot))
+    }
+
+    pub fn statement_with(&self, properties: &BTreeMap<String, String>) -> String {
         let Definition { query, constraints, hint, files } = &self.definition;
         let constraint = |Constraint { name, check, drops }: &Constraint| {
             format!(
@@ -132,28 +138,29 @@ impl LakeView {
         let using =
             files.as_ref().map(|files| format!("\nUSING OneLake_Files OPTIONS ({})", pairs(files))).unwrap_or_default();
         let metadata = &self.snapshot.metadata;
-        let options = option_clauses(
-            &metadata.partition_columns,
-            metadata.description.as_deref(),
-            &user_properties(&self.snapshot),
-        );
+        let options = option_clauses(&metadata.partition_columns, metadata.description.as_deref(), properties);
         format!(
-            "{}CREATE OR REPLACE MATERIALIZED LAKE VIEW {}{constraints}{hint}{using}{options}\nAS {}",
-            query.preamble(),
-            self.name,
-            query.text
+            "CREATE OR REPLACE MATERIALIZED LAKE VIEW {}{constraints}{hint}{using}{options}\nAS {}",
+            self.name, query.text
         )
     }
 }
 
 impl StoredQuery {
+    /// Whether it names a table without its schema.
+    pub fn has_bare_names(&self) -> bool {
+        let is_bare =
+            |reference: &mlv_spark::ast::Reference| reference.table().is_some_and(|name| name.parts.len() == 1);
+        self.parse().is_ok_and(|query| query.tables.iter().any(is_bare))
+    }
+
+    pub fn needs_schema(&self) -> bool {
+        self.schema != DEFAULT_SCHEMA && self.has_bare_names()
+    }
+
     /// The statements that give the text its meaning in another session.
     pub fn preamble(&self) -> String {
-        let is_unqualified =
-            |reference: &mlv_spark::ast::Reference| reference.table().is_some_and(|name| name.parts.len() == 1);
-        let needs_schema =
-            self.schema != DEFAULT_SCHEMA && self.parse().is_ok_and(|query| query.tables.iter().any(is_unqualified));
-        let schema = needs_schema.then(|| format!("USE {};\n", quote_identifier(&self.schema)));
+        let schema = self.needs_schema().then(|| format!("USE {};\n", quote_identifier(&self.schema)));
         schema.into_iter().chain(self.settings.iter().map(|(key, value)| format!("SET {key} = {value};\n"))).collect()
     }
 }

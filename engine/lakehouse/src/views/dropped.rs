@@ -23,7 +23,7 @@ fn folder(table_id: &str) -> Path {
 }
 
 /// The view's columns, then the names of the constraints that the row broke.
-fn schema(view: &Metadata) -> Result<SchemaRef> {
+pub(super) fn schema(view: &Metadata) -> Result<SchemaRef> {
     let columns = view.schema()?.logical.fields().clone();
     let mut name = "_violations".to_owned();
     while columns.iter().any(|column| column.name().eq_ignore_ascii_case(&name)) {

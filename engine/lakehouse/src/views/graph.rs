@@ -22,7 +22,7 @@ pub(crate) struct Node {
 }
 
 /// The names that a query itself mentions.
-fn mentions(job: &Job, query: &StoredQuery) -> Vec<TableName> {
+pub(crate) fn mentions(job: &Job, query: &StoredQuery) -> Vec<TableName> {
     let (Ok(parsed), Ok(context)) = (query.parse(), query.context()) else { return Vec::new() };
     let names = parsed
         .tables
@@ -94,22 +94,29 @@ impl Graph {
 
     /// Upstream first. Views on a cycle, which only racing writers or another tool can make, come last.
     pub fn order(&self) -> Vec<&TableName> {
-        let mut waiting: HashMap<&TableName, usize> =
-            self.views.keys().map(|name| (name, self.parents(name).count())).collect();
-        let children =
-            self.views.keys().flat_map(|name| self.parents(name).map(move |parent| (parent, name))).into_group_map();
-        let mut order = self.views.keys().filter(|name| waiting[name] == 0).collect_vec();
-        let mut next = 0;
-        while let Some(name) = order.get(next) {
-            for child in children.get(name).into_iter().flatten() {
-                waiting.entry(child).and_modify(|count| *count -= 1);
-                order.extend((waiting[child] == 0).then_some(child));
-            }
-            next += 1;
-        }
-        order.extend(self.views.keys().filter(|name| waiting[name] > 0));
-        order
+        upstream_first(self.views.keys().collect(), |name| self.parents(name).collect())
     }
+}
+
+/// Those on a cycle come last.
+pub(super) fn upstream_first<'a>(
+    names: Vec<&'a TableName>,
+    parents: impl Fn(&TableName) -> Vec<&'a TableName>,
+) -> Vec<&'a TableName> {
+    let mut waiting: HashMap<&TableName, usize> = names.iter().map(|name| (*name, parents(name).len())).collect();
+    let children =
+        names.iter().flat_map(|name| parents(name).into_iter().map(|parent| (parent, *name))).into_group_map();
+    let mut order = names.iter().copied().filter(|name| waiting[name] == 0).collect_vec();
+    let mut next = 0;
+    while let Some(name) = order.get(next) {
+        for child in children.get(name).into_iter().flatten() {
+            waiting.entry(child).and_modify(|count| *count -= 1);
+            order.extend((waiting[child] == 0).then_some(child));
+        }
+        next += 1;
+    }
+    order.extend(names.into_iter().filter(|name| waiting[name] > 0));
+    order
 }
 
 pub(crate) async fn check_acyclic(job: &Job, name: &TableName, query: &StoredQuery) -> Result<()> {

@@ -13,7 +13,7 @@ use mlv_spark::{Plan, Resolver};
 use std::collections::BTreeMap;
 
 /// The folder as a view's plan will read it.
-pub(super) struct Intake {
+pub(crate) struct Intake {
     pub folder: Folder,
     pub name: TableName,
     pub version: Version,

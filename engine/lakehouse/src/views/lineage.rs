@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::job::Job;
 use crate::runs::history;
 use mlv_api::{Lineage, LineageNode, ObjectKind, Policy};
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// How far back to look for a view's last run.
 const RECENT_RUNS: usize = 200;
@@ -43,6 +43,8 @@ pub(crate) async fn lineage(job: &Job) -> Result<Lineage> {
             outlook: None,
         });
     }
+    let views_run = runs.iter().rev().flat_map(|run| &run.views);
+    let last_runs: HashMap<_, _> = views_run.map(|run| (&run.view, run)).collect();
     let mut stale_views = HashSet::new();
     for (name, outlook) in outlooks(job, &graph, false).await {
         let (node, text) = (&graph.views[name], name.to_string());
@@ -57,7 +59,7 @@ pub(crate) async fn lineage(job: &Job) -> Result<Lineage> {
             stale,
             problem: outlook.as_ref().err().map(|error| error.0.message.clone()),
             outlook: outlook.ok(),
-            last_run: runs.iter().flat_map(|run| &run.views).find(|view| view.view == text).cloned(),
+            last_run: last_runs.get(&text).copied().cloned(),
             name: text,
         });
     }

@@ -13,12 +13,7 @@ use std::sync::Arc;
 
 pub(crate) async fn validate(job: &Job, written: Name) -> Result<Outcome> {
     let view = LakeView::require(job, &job.qualify(&written)?).await.map_err(|error| error.at(written.span))?;
-    let recipe = Recipe::stored(
-        job,
-        &view,
-        super::ingest::Intake::list(job, &view.definition, &view.snapshot.metadata.configuration).await?,
-    )
-    .await?;
+    let recipe = Recipe::of(job, &view).await?;
     let checker = Arc::new(recipe.checker(0));
     let count = |mut stream: datafusion::execution::SendableRecordBatchStream| {
         let checker = checker.clone();

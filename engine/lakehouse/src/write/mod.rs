@@ -3,6 +3,7 @@
 mod checks;
 mod edit;
 mod marks;
+mod memory;
 mod written;
 
 pub(crate) use checks::{Checks, columns_of};

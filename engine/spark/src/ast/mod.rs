@@ -6,12 +6,14 @@ mod expression;
 mod operations;
 mod query;
 mod statement;
+mod test;
 
 pub use change::*;
 pub use expression::*;
 pub use operations::*;
 pub use query::*;
 pub use statement::*;
+pub use test::*;
 
 use mlv_api::Span;
 

@@ -14,6 +14,8 @@ pub struct ParsedQuery {
     pub parameter: Option<Span>,
     /// The first `VERSION AS OF` or `TIMESTAMP AS OF`.
     pub time_travel: Option<Span>,
+    /// The places of the tables that have no alias.
+    pub unaliased: Vec<Span>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -62,7 +64,8 @@ impl Reference {
 }
 
 /// Those whose first argument is a table's name.
-pub(crate) const TABLE_FUNCTIONS: [&str; 3] = ["dropped_rows", "table_changes", "table_health"];
+pub(crate) const TABLE_FUNCTIONS: [&str; 5] =
+    ["dropped_rows", "table_changes", "table_diff", "table_health", "table_log"];
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Statement {
@@ -117,6 +120,12 @@ pub enum Statement {
     Refresh(Refresh),
     ExplainRefresh(Refresh),
     Validate(Name),
+    ValidateDefinition(CreateLakeView),
+    /// `EXPLAIN` of a statement that may break views.
+    ExplainImpact(Box<Statement>),
+    Test(super::Test),
+    /// With the folder that holds its files, unless it is about the lake's own views.
+    Project(Option<Ident>, mlv_api::Action),
     Health(Name),
     Optimize(Optimize),
     Vacuum(Vacuum),

@@ -6,11 +6,13 @@ mod change;
 mod data_type;
 mod definition;
 mod expression;
+mod layout;
 mod lexer;
 mod literal;
 mod load;
 mod maintenance;
 mod program;
+mod project;
 mod query;
 mod relation;
 mod schedule;
@@ -18,7 +20,8 @@ mod statement;
 
 use crate::ast::{Expr, Ident, Name, ParsedQuery, Reference, Statement};
 use crate::error::bail;
-use crate::{Error, Result, Type, Variable};
+use crate::{Error, Result, Settings, Type, Variable};
+pub use layout::{format, words};
 use lexer::{Kind, Token};
 use mlv_api::Span;
 use std::collections::BTreeMap;
@@ -68,6 +71,32 @@ impl<'a> Script<'a> {
     pub fn parse(&self, index: usize, bindings: Bindings) -> Result<Statement> {
         Parser::new(self.text, &self.statements[index], bindings).whole(Parser::statement)
     }
+
+    /// With each `${key}` replaced first. Also says whether one was, since the places are then none of the script's.
+    pub fn parse_under(&self, index: usize, settings: &Settings, bindings: Bindings) -> (Result<Statement>, bool) {
+        let tokens = &self.statements[index];
+        match settings.substitute(&self.text[tokens[0].span.start..tokens[tokens.len() - 1].span.end]) {
+            Ok(None) => (self.parse(index, bindings), false),
+            Ok(Some(text)) => (parse_statement(&text, bindings), true),
+            Err(error) => (Err(error), true),
+        }
+    }
+}
+
+/// Whether the text holds no statement that is still to be ended by its semicolon.
+pub fn is_complete(text: &str) -> bool {
+    Script::new(text).spans().last().is_none_or(|last| layout::words(&text[last.end..]).contains(&";"))
+}
+
+/// What a `CREATE` statement names, however wrong the rest of it is.
+pub fn created_name(text: &str) -> Option<Name> {
+    let tokens = lexer::tokenize(text);
+    let mut parser = Parser::new(text, &tokens, Bindings::NONE);
+    parser.expect("CREATE").ok()?;
+    parser.eat("OR REPLACE");
+    parser.object().ok()?;
+    parser.eat("IF NOT EXISTS");
+    parser.name().ok()
 }
 
 fn parse<T>(text: &str, rule: impl FnOnce(&mut Parser) -> Result<T>) -> Result<T> {
@@ -103,6 +132,7 @@ struct Parser<'a> {
     depth: usize,
     bindings: Bindings<'a>,
     tables: Vec<Reference>,
+    unaliased: Vec<Span>,
     /// The names of the CTEs in reach, which hide tables.
     cte_names: Vec<String>,
     first_parameter: Option<Span>,
@@ -123,6 +153,7 @@ impl<'a> Parser<'a> {
             depth: 0,
             bindings,
             tables: Vec::new(),
+            unaliased: Vec::new(),
             cte_names: Vec::new(),
             first_parameter: None,
             first_time_travel: None,

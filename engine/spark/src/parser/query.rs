@@ -38,6 +38,7 @@ impl Parser<'_> {
             query,
             text,
             tables: std::mem::take(&mut self.tables),
+            unaliased: std::mem::take(&mut self.unaliased),
             parameter: self.first_parameter,
             time_travel: self.first_time_travel,
         }

@@ -172,7 +172,9 @@ impl Parser<'_> {
         };
         let span = self.since(start);
         let sample = self.after("TABLESAMPLE", |parser| parser.sample(span))?;
-        Ok(TableFactor { kind, sample, alias: self.table_alias()?, span })
+        let alias = self.table_alias()?;
+        self.unaliased.extend(alias.is_none().then_some(span));
+        Ok(TableFactor { kind, sample, alias, span })
     }
 
     pub(super) fn table_reference(&mut self) -> Result<TableKind> {

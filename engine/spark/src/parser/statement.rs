@@ -4,11 +4,13 @@ use super::Parser;
 use super::lexer::Kind;
 use crate::ast::{Name, Object, Publish, Refresh, RefreshScope, Report, Show, Statement};
 use crate::{Error, Result, Settings};
+use mlv_api::Action;
 
 const STATEMENTS: &[&str] = &[
     "SELECT", "WITH", "VALUES", "CREATE", "DROP", "ALTER", "INSERT", "COPY", "REFRESH", "VALIDATE", "SHOW", "DESCRIBE",
     "EXPLAIN", "USE", "SET", "RESET", "UPDATE", "DELETE", "MERGE", "TRUNCATE", "RESTORE", "COMMENT", "PUBLISH",
-    "OPTIMIZE", "VACUUM", "REORG", "EXEC", "EXECUTE", "BEGIN", "DECLARE", "RUN", "CANCEL", "ADVANCE", "LAND",
+    "OPTIMIZE", "VACUUM", "REORG", "EXEC", "EXECUTE", "BEGIN", "DECLARE", "RUN", "CANCEL", "ADVANCE", "LAND", "TEST",
+    "CHECK", "APPLY", "EXPORT",
 ];
 
 /// Statements of Spark, Delta or Fabric that are refused by name rather than as bad syntax.
@@ -76,12 +78,16 @@ impl Parser<'_> {
             "PUBLISH" => self.publish().map(Statement::Publish),
             "COPY" => self.copy_into().map(Statement::CopyInto),
             "REFRESH" => self.refresh().map(Statement::Refresh),
-            "VALIDATE" => {
-                self.expect("MATERIALIZED LAKE VIEW").and_then(|()| self.object_name()).map(Statement::Validate)
-            }
+            "VALIDATE" => self.validate(),
+            "TEST" if self.at("PROJECT") => self.project(Action::Test { filter: String::new() }),
+            "TEST" => self.test().map(Statement::Test),
+            "CHECK" => self.project(Action::Check),
+            "APPLY" => self.project(Action::Apply { prune: false }),
+            "EXPORT" => self.export(),
             "SHOW" => self.show().map(Statement::Show),
             "DESCRIBE" | "DESC" => self.describe(),
             "EXPLAIN" if self.eat("REFRESH") => self.refresh().map(Statement::ExplainRefresh),
+            "EXPLAIN" if self.at_any(&["CREATE", "DROP", "ALTER"]) => self.impact(),
             "EXPLAIN" => {
                 self.eat_any(&["EXTENDED", "FORMATTED"]);
                 self.parsed_query().map(Statement::Explain)

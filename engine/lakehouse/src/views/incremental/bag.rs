@@ -54,7 +54,7 @@ pub(super) fn nullable(table: &Snapshot) -> SchemaRef {
 }
 
 /// The batch's first columns, as a schema has them.
-pub(in crate::views) fn with_schema(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
+pub(crate) fn with_schema(batch: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
     let columns = schema
         .fields()
         .iter()

@@ -10,7 +10,7 @@ use crate::error::{Result, bail};
 use crate::job::Job;
 use crate::statements::counted;
 use crate::views::build::Recipe;
-use crate::views::definition::{ENGINE_VERSION, LakeView};
+use crate::views::definition::{ENGINE_VERSION, LakeView, SPARK};
 use arrow::datatypes::DataType;
 use datafusion::common::tree_node::TreeNode;
 use datafusion::logical_expr::LogicalPlan;
@@ -127,6 +127,10 @@ pub(crate) async fn choose(job: &Job, view: &LakeView, recipe: &Recipe, cause: &
     let constructs = &recipe.plan.constructs;
     if recipe.intake.is_some() || !view.is_intact().await? {
         return full(cause.into());
+    } else if job.lake.cluster.is_some() {
+        return full(format!("{cause}, and it is rebuilt on Spark"));
+    } else if view.state.engine == SPARK {
+        return full(format!("{cause}, and Spark computed it last"));
     } else if preference == Preference::Full {
         return full(format!("{cause}, and {POLICY} is full"));
     } else if let Some(found @ (Construct::Random(name), _)) = constructs.find(|it| matches!(it, Construct::Random(_)))

@@ -20,26 +20,11 @@ pub(crate) async fn fabric_choice(view: &LakeView, recipe: &Recipe) -> Result<Fo
         return Ok(Forecast { policy, reason: "Its refresh_mode says so".into() });
     } else if let Some(source) = &recipe.opaque_source {
         return full(format!("{source} is not a Delta table"));
-    }
-    let is_partitioned = recipe.tables.values().all(|table| !table.metadata.partition_columns.is_empty());
-    for (construct, span) in recipe.plan.constructs.iter() {
-        let what = match construct {
-            Construct::Aggregate { name, is_distinct: false } if INCREMENTAL_AGGREGATES.contains(&name) => continue,
-            Construct::Aggregate { .. } if is_partitioned && groups_by_partition(recipe) => continue,
-            Construct::Aggregate { name, is_distinct } => {
-                format!("{name}({})", if is_distinct { "DISTINCT" } else { "" })
-            }
-            Construct::Random(name) => format!("{name}()"),
-            Construct::Window { name, .. } => format!("The window function {name}()"),
-            Construct::Join(words) => words.into(),
-            Construct::Clock => "The clock".into(),
-            Construct::Generator => "A generator".into(),
-            Construct::Distinct => "DISTINCT".into(),
-            Construct::OrderBy => "ORDER BY".into(),
-            Construct::Limit => "LIMIT".into(),
-            Construct::SetOperation => "INTERSECT or EXCEPT".into(),
-        };
-        return full(format!("{what}{} is not incremental in Fabric", recipe.place((construct, span))));
+    } else if let Some(Obstacle { what, at, .. }) = fabric_obstacle(recipe) {
+        return full(format!(
+            "{what}{} is not incremental in Fabric",
+            at.map(|at| recipe.place(at)).unwrap_or_default()
+        ));
     }
     if let Some((name, _)) = recipe.tables.iter().find(|(_, table)| !table.metadata.records_changes()) {
         return full(format!("{name} does not have delta.enableChangeDataFeed on"));
@@ -65,6 +50,48 @@ pub(crate) async fn fabric_choice(view: &LakeView, recipe: &Recipe) -> Result<Fo
         }
     }
     Ok(Forecast { policy: Policy::IncrementalRefresh, reason: "Its query and its sources' changes qualify".into() })
+}
+
+/// Something in a view's query that makes Fabric rebuild it every time.
+pub(crate) struct Obstacle {
+    pub what: String,
+    pub at: Option<(Construct, mlv_api::Span)>,
+    pub mend: &'static str,
+}
+
+pub(crate) fn fabric_obstacle(recipe: &Recipe) -> Option<Obstacle> {
+    const LATER: &str = "Move it to a small view of its own, below this one, or to the query that reads the view.";
+    if let Some(source) = &recipe.opaque_source {
+        return Some(Obstacle {
+            what: format!("reading {source}"),
+            at: None,
+            mend: "Load it into a Delta table first.",
+        });
+    }
+    let is_partitioned = recipe.tables.values().all(|table| !table.metadata.partition_columns.is_empty());
+    recipe.plan.constructs.iter().find_map(|(construct, span)| {
+        let (what, mend) = match construct {
+            Construct::Aggregate { name, is_distinct: false } if INCREMENTAL_AGGREGATES.contains(&name) => return None,
+            Construct::Aggregate { .. } if is_partitioned && groups_by_partition(recipe) => return None,
+            Construct::Aggregate { name: "avg" | "mean", is_distinct: false } => {
+                ("avg()".into(), "Store sum() and count(), and divide them where the view is read.")
+            }
+            Construct::Aggregate { name, is_distinct } => (
+                format!("{name}({})", if is_distinct { "DISTINCT" } else { "" }),
+                "Partition every source by a column that the view groups by.",
+            ),
+            Construct::Random(name) => (format!("{name}()"), "Compute it once, as the source is loaded."),
+            Construct::Window { name, .. } => (format!("The window function {name}()"), LATER),
+            Construct::Join(words) => (words.into(), "Use an inner, a left or a left semi join."),
+            Construct::Clock => ("The clock".into(), LATER),
+            Construct::Generator => ("A generator".into(), "Flatten the rows as the source is loaded."),
+            Construct::Distinct => ("DISTINCT".into(), "Write GROUP BY with the same columns."),
+            Construct::OrderBy => ("ORDER BY".into(), "Remove it: a table keeps no order."),
+            Construct::Limit => ("LIMIT".into(), LATER),
+            Construct::SetOperation => ("INTERSECT or EXCEPT".into(), LATER),
+        };
+        Some(Obstacle { what, at: Some((construct, span)), mend })
+    })
 }
 
 fn groups_by_partition(recipe: &Recipe) -> bool {

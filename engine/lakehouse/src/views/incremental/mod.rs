@@ -22,9 +22,11 @@ pub(super) mod totals;
 mod tree;
 mod verify;
 
-pub(super) use bag::{Bag, count, with_schema};
+pub(crate) use bag::with_schema;
+pub(super) use bag::{Bag, count};
 pub(super) use choice::{Choice, POLICY, Preference, choose, for_rebuild};
 pub(super) use fabric::fabric_choice;
+pub(crate) use fabric::fabric_obstacle;
 pub(super) use refresh::refresh;
 pub(crate) use sources::Handover;
 pub(super) use verify::{Digest, verify};

@@ -1,0 +1,164 @@
+//! Gives Spark a query's sources as temporary views.
+
+use super::{ClusterStep, refusal, url_of};
+use crate::catalog::{Object, StoredQuery, TableName};
+use crate::error::Result;
+use crate::job::Job;
+use crate::statements::char_lengths;
+use futures::FutureExt;
+use futures::future::BoxFuture;
+use itertools::Itertools;
+use mlv_delta::Snapshot;
+use mlv_spark::ast::Reference;
+use mlv_spark::{Type, quote_string};
+use std::collections::HashMap;
+
+const FILE: &str = "_mlv_file";
+
+pub(super) struct Sources<'a> {
+    job: &'a Job,
+    view: &'a StoredQuery,
+    names: HashMap<TableName, String>,
+    pub steps: Vec<ClusterStep>,
+}
+
+/// Always, since Spark may reserve words that mlv does not.
+pub(super) fn quoted(name: &str) -> String {
+    format!("`{}`", name.replace('`', "``"))
+}
+
+pub(super) fn type_of(field: &arrow::datatypes::Field) -> String {
+    Type::from_arrow(field.data_type()).unwrap_or(Type::Null).sql()
+}
+
+impl<'a> Sources<'a> {
+    pub fn new(job: &'a Job, view: &'a StoredQuery) -> Self {
+        Self { job, view, names: HashMap::new(), steps: Vec::new() }
+    }
+
+    /// The query's text, with a temporary view in each table's place.
+    pub fn rewritten<'s>(&'s mut self, query: &'s StoredQuery) -> BoxFuture<'s, Result<String>> {
+        async move {
+            let (parsed, context, mut text) = (query.parse()?, query.context()?, query.text.clone());
+            let names =
+                parsed.tables.iter().filter_map(|it| if let Reference::Table(name) = it { Some(name) } else { None });
+            for written in names
+                .sorted_by_key(|name| name.span.start)
+                .dedup_by(|a, b| a.span == b.span)
+                .collect_vec()
+                .into_iter()
+                .rev()
+            {
+                let mut name = self.define(TableName::resolve(written, &self.job.lake.name, &context)?).await?;
+                if let Some(last) = written.parts.last().filter(|_| parsed.unaliased.contains(&written.span)) {
+                    name += &format!(" AS {}", quoted(last));
+                }
+                text.replace_range(written.span.start..written.span.end, &name);
+            }
+            Ok(text)
+        }
+        .boxed()
+    }
+
+    async fn define(&mut self, name: TableName) -> Result<String> {
+        if let Some(known) = self.names.get(&name) {
+            return Ok(known.clone());
+        }
+        let (object, own) = (self.job.pins.require(&name).await?, format!("_mlv_source_{}", self.names.len()));
+        self.names.insert(name.clone(), own.clone());
+        let definition = match (&object, self.job.pins.rows_of(&object).await?) {
+            (_, Some(table)) => format!("AS {}", self.table(&name, &table, format!("{own}_files"))?),
+            (Object::View(view), _)
+                if view.query.context()?.settings.for_spark() == self.view.context()?.settings.for_spark() =>
+            {
+                let columns = view.columns.iter().map(|column| quoted(column)).join(", ");
+                format!(
+                    "{} AS {}",
+                    if columns.is_empty() { columns } else { format!("({columns})") },
+                    self.rewritten(&view.query).await?
+                )
+            }
+            _ => return Err(refusal(format_args!("{name} has other settings than the view"))),
+        };
+        self.steps.push(ClusterStep::Sql(format!("CREATE TEMPORARY VIEW {own} {definition}")));
+        Ok(own)
+    }
+
+    /// A query for the table's rows, with its logical names and the partition values that its log gives.
+    fn table(&mut self, name: &TableName, table: &Snapshot, view: String) -> Result<String> {
+        check_readable(name, table)?;
+        let (schema, files) = (&table.schema, table.files());
+        let cast = |value: String, field: &arrow::datatypes::Field| {
+            format!("CAST({value} AS {}) AS {}", type_of(field), quoted(field.name()))
+        };
+        if files.is_empty() {
+            return Ok(format!(
+                "SELECT {} LIMIT 0",
+                schema.logical.fields().iter().map(|field| cast("NULL".into(), field)).join(", ")
+            ));
+        }
+        let paths: Vec<_> = files.iter().map(|file| table.table.data_path(&file.path)).try_collect()?;
+        let urls: Option<Vec<_>> = paths.iter().map(|path| url_of(&table.table, path)).collect();
+        let urls = urls.ok_or_else(|| refusal(format_args!("{name} is not on a disk or in a cloud store")))?;
+        let stored =
+            schema.physical.fields().iter().enumerate().filter(|(at, _)| !schema.partition_indices.contains(at));
+        let columns = stored.map(|(_, field)| format!("{} {}", quoted(field.name()), type_of(field))).join(", ");
+        self.steps.push(ClusterStep::Files { view: view.clone(), urls, columns, file_column: FILE });
+        let column = |(at, field): (usize, &std::sync::Arc<arrow::datatypes::Field>)| match schema
+            .partition_indices
+            .iter()
+            .position(|it| *it == at)
+        {
+            Some(key) => cast(
+                format!("IF(p.file IS NULL, raise_error('No partition is known for ' || f.{FILE}), p.p{key})"),
+                field,
+            ),
+            None => cast(format!("f.{}", quoted(schema.physical.field(at).name())), field),
+        };
+        let select =
+            format!("SELECT {} FROM {view} f", schema.logical.fields().iter().enumerate().map(column).join(", "));
+        if schema.partition_indices.is_empty() {
+            return Ok(select);
+        }
+        let root = format!(
+            "/{}/",
+            table.table.root.parts().collect_vec().iter().rev().take(2).rev().map(AsRef::<str>::as_ref).join("/")
+        );
+        let row = |(file, path): (&std::sync::Arc<mlv_delta::Add>, &object_store::path::Path)| -> Result<String> {
+            let key = format!("/{path}").rsplit(&root).next().map(str::to_owned);
+            let cells = [key].into_iter().chain(schema.partition_of(file)?);
+            Ok(format!(
+                "({})",
+                cells.map(|cell| cell.as_deref().map_or("CAST(NULL AS STRING)".into(), quote_string)).join(", ")
+            ))
+        };
+        let rows: Vec<_> = files.iter().zip(&paths).map(row).try_collect()?;
+        Ok(format!(
+            "{select} LEFT JOIN (VALUES {}) p(file, {}) ON p.file = substring_index(url_decode(replace(f.{FILE}, '+', '%2B')), {}, -1)",
+            rows.join(", "),
+            (0..schema.partition_indices.len()).map(|key| format!("p{key}")).join(", "),
+            quote_string(&root)
+        ))
+    }
+}
+
+/// Refuses what Parquet files alone would give wrong rows for.
+fn check_readable(name: &TableName, table: &Snapshot) -> Result<()> {
+    if table.files().iter().any(|file| file.deleted_rows() > 0) {
+        let error = refusal(format_args!("{name} has deletion vectors"));
+        return Err(error.with_help(format!("REORG TABLE {name} APPLY (PURGE) writes them into its files.")));
+    }
+    let key_type = |at: &usize| table.schema.logical.field(*at).data_type();
+    let is_awkward_key =
+        |at| matches!(key_type(at), arrow::datatypes::DataType::Timestamp(_, Some(_))) || key_type(at).is_binary();
+    let features = [
+        (table.schema.match_by_id, "maps its columns by id"),
+        (
+            serde_json::to_string(&table.schema.fields)?.contains("delta.typeChanges"),
+            "has a column whose type was widened",
+        ),
+        (!char_lengths(&table.schema).is_empty(), "has a CHAR column"),
+        (table.schema.partition_indices.iter().any(is_awkward_key), "is partitioned by a timestamp or by bytes"),
+    ];
+    features.iter().find(|(has, _)| *has).map_or(Ok(()), |(_, feature)| Err(refusal(format_args!("{name} {feature}"))))
+}

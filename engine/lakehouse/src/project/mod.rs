@@ -1,0 +1,251 @@
+//! Definitions that live in files: read, checked, applied, tested and exported.
+//!
+//! ```text
+//! files ──▶ notebook ──▶ items ──▶ order ──▶ rehearsal ──▶ plan ──▶ apply
+//!                                                 └──▶ testing, export
+//! ```
+
+mod apply;
+mod export;
+mod items;
+mod lint;
+mod notebook;
+mod order;
+mod plan;
+mod portability;
+mod rehearsal;
+mod stored;
+mod testing;
+
+pub(crate) use lint::{explain_impact, lint};
+pub(crate) use stored::execute;
+pub(crate) use testing::test;
+
+use crate::catalog::TableName;
+use crate::error::{Error, Result};
+use crate::job::Job;
+use crate::statements::{Outcome, counted};
+use items::{Item, Loaded};
+use itertools::Itertools;
+use mlv_api::{Action, Diagnostic, Finding, Severity, SourceFile, Span, TestOutcome};
+use mlv_spark::ast::Statement;
+use order::Role;
+use rehearsal::Rehearsal;
+use std::collections::HashSet;
+
+#[derive(Default)]
+pub(crate) struct Report {
+    pub findings: Vec<Finding>,
+    pub outcome: Outcome,
+    pub tests: Vec<TestOutcome>,
+    pub files: Vec<SourceFile>,
+}
+
+/// A project's statements as one script.
+pub(crate) struct Joined {
+    pub text: String,
+    pub findings: Vec<Finding>,
+    items: Vec<Item>,
+    starts: Vec<usize>,
+}
+
+impl Joined {
+    pub async fn of(job: &Job, files: &[SourceFile]) -> Result<Self> {
+        let Loaded { items, findings, .. } = items::load(job, files);
+        let (items, _) = order::ordered(job, items, &job.pins.names().await?);
+        let (text, starts) = items::joined(&items, job.context.clone());
+        Ok(Self { text, findings, items, starts })
+    }
+
+    /// An error in the script, at its place in the files.
+    pub fn finding(&self, mut error: Diagnostic) -> Finding {
+        let span = error.span.unwrap_or_default();
+        let at = self.starts.partition_point(|start| *start <= span.start).saturating_sub(1);
+        let Some((item, start)) = self.items.get(at).zip(self.starts.get(at)) else {
+            return unplaced(Severity::Error, error.into());
+        };
+        let moved = |place: usize| (place + item.span.start).saturating_sub(*start);
+        error.span = Some(Span { start: moved(span.start), end: moved(span.end) });
+        item.finding(Severity::Error, error.into())
+    }
+}
+
+fn unplaced(severity: Severity, error: Error) -> Finding {
+    Finding { severity, file: None, diagnostic: *error.unplaced().0 }
+}
+
+pub(crate) fn has_error(findings: &[Finding]) -> bool {
+    findings.iter().any(|finding| finding.severity == Severity::Error)
+}
+
+/// Gives findings their lines and columns, and puts them in that order.
+pub(crate) fn locate(files: &[SourceFile], findings: &mut [Finding]) {
+    findings.sort_by_cached_key(|it| (it.file.is_none(), it.file.clone(), it.diagnostic.span.map(|span| span.start)));
+    let texts: std::collections::HashMap<_, _> = files.iter().map(|file| (&file.path, &file.text)).collect();
+    for own in findings.chunk_by_mut(|a, b| a.file == b.file) {
+        if let Some(text) = own[0].file.as_ref().and_then(|path| texts.get(path)) {
+            mlv_api::locate_all(text, own.iter_mut().map(|finding| &mut finding.diagnostic).collect());
+        }
+    }
+}
+
+/// For every action but [`Action::Run`], which needs the session.
+pub(crate) async fn perform(job: &Job, files: &[SourceFile], action: &Action) -> Result<Report> {
+    let mut report = Report::default();
+    if let Action::Read = action {
+        let Joined { text, findings, .. } = Joined::of(job, files).await?;
+        (report.files, report.findings) = (vec![SourceFile { text, ..SourceFile::default() }], findings);
+    } else {
+        Box::pin(report.rehearse_and_act(job, files, action)).await?;
+    }
+    locate(files, &mut report.findings);
+    Ok(report)
+}
+
+impl Report {
+    async fn rehearse_and_act(&mut self, job: &Job, files: &[SourceFile], action: &Action) -> Result<()> {
+        let mut loaded = items::load(job, files);
+        let items = order::last_definitions(job, std::mem::take(&mut loaded.items), &mut loaded.findings);
+        let (items, cycles) = order::ordered(job, items, &HashSet::new());
+        let roles = items.iter().map(|item| Role::of(job, item)).collect_vec();
+        let views: HashSet<TableName> = roles
+            .iter()
+            .filter(|role| role.is_view)
+            .filter_map(|role| role.target.clone())
+            .filter(|it| !it.schema.is_empty())
+            .collect();
+        let mut rehearsal = Rehearsal::new(job, true);
+        let mut pruned = Vec::new();
+        if let Action::Plan { prune: true, .. } | Action::Apply { prune: true } = action {
+            pruned = apply::to_prune(job, &loaded, &views).await?;
+            for step in &pruned {
+                rehearsal.job.pins.imagine(step.name.clone(), None).await?;
+            }
+        }
+        for name in &loaded.foreign {
+            rehearsal.unknown.extend(job.pins.get(name).await?.is_none().then(|| name.clone()));
+        }
+        let mut recipes = Vec::new();
+        for (item, role) in items.iter().zip(&roles) {
+            if cycles
+                .iter()
+                .any(|cycle| cycle.file.as_ref() == Some(&item.file) && cycle.diagnostic.span == Some(item.place(None)))
+            {
+                rehearsal.unknown.extend(role.target.clone());
+            }
+        }
+        for item in &items {
+            let is_wanted = *action == Action::Check || item.statement.as_ref().map_or(true, plan::is_definition);
+            let recipe = if is_wanted { rehearsal.take(item).await? } else { None };
+            recipes.extend((*action == Action::Check).then_some((item, recipe)));
+        }
+        for (item, mut recipe) in recipes {
+            if let Some(recipe) = &mut recipe {
+                recipe.see_tables_as(&rehearsal.job).await;
+            }
+            let warnings = portability::warnings(&item.job(job), item, recipe.as_ref());
+            self.findings.extend(warnings.into_iter().map(|warning| item.finding(Severity::Warning, warning)));
+        }
+        let broken = rehearsal.warn_of_breaks().await?;
+        self.findings.extend(loaded.findings.into_iter().chain(cycles).chain(std::mem::take(&mut rehearsal.findings)));
+        if *action != Action::Check {
+            let unplanned = items.iter().zip(&roles).filter(|(_, role)| role.is_view && !has_error(&self.findings));
+            let unplanned = unplanned
+                .filter_map(|(item, role)| Some((item, role.target.as_ref()?)))
+                .find(|(_, name)| rehearsal.unknown.contains(name));
+            if let Some((item, name)) = unplanned {
+                let error = Error::new(
+                    "MLV_SOURCE_NOT_READY",
+                    format!("{name} reads something whose columns are not known yet."),
+                );
+                self.findings.push(item.finding(Severity::Error, error.with_help("Make or load that first.")));
+            }
+        }
+        let wanted = &rehearsal.job;
+        match action {
+            Action::Check => self.summarize(views.len()),
+            _ if has_error(&self.findings) => {}
+            Action::Plan { .. } | Action::Apply { .. } => {
+                let mut steps = plan::steps(job, wanted, &items, &broken).await?;
+                steps.append(&mut pruned);
+                self.plan_or_apply(job, wanted, &items, steps, action).await?;
+            }
+            Action::Test { filter } => self.run_tests(wanted, files, &items, filter).await?,
+            Action::Export { format } => {
+                let export = export::export(wanted, *format, Some(&views).filter(|_| !files.is_empty())).await?;
+                self.findings.extend(export.losses.into_iter().map(|loss| unplaced(Severity::Warning, loss)));
+                self.files = export.files;
+            }
+            Action::Read | Action::Run => {}
+        }
+        Ok(())
+    }
+
+    fn summarize(&mut self, views: usize) {
+        let count = |severity| self.findings.iter().filter(|finding| finding.severity == severity).count() as u64;
+        let (errors, warnings) =
+            (counted(count(Severity::Error), "error"), counted(count(Severity::Warning), "warning"));
+        self.outcome = Outcome::done(format!("Checked {}: {errors}, {warnings}", counted(views as u64, "view")));
+    }
+
+    async fn plan_or_apply(
+        &mut self,
+        job: &Job,
+        wanted: &Job,
+        items: &[Item],
+        mut steps: Vec<plan::Step>,
+        action: &Action,
+    ) -> Result<()> {
+        let is_left_out = |item: &&Item| {
+            item.statement.as_ref().is_ok_and(|it| !plan::is_definition(it) && !matches!(it, Statement::Test(_)))
+        };
+        if let [first, ..] = &items.iter().filter(is_left_out).collect_vec()[..] {
+            let count = counted(items.iter().filter(is_left_out).count() as u64, "statement");
+            let message = format!("Only definitions are applied, which leaves out {count}, from this one on.");
+            self.findings.push(first.finding(Severity::Note, Error::new("MLV_NOT_APPLIED", message)));
+        }
+        let with_rows = matches!(action, Action::Plan { with_rows: true, .. });
+        if with_rows && let Err(error) = plan::compare_rows(job, wanted, &mut steps).await {
+            self.findings.push(unplaced(Severity::Error, error));
+        }
+        self.outcome = plan::listing(&steps, with_rows)?;
+        if let Action::Apply { .. } = action {
+            self.outcome.message = match apply::carry_out(job, &steps).await {
+                Ok(0) => Some("The lake already matches the files".into()),
+                Ok(done) => Some(format!("Applied {}", counted(done, "change"))),
+                Err(finding) => {
+                    self.findings.push(*finding);
+                    None
+                }
+            };
+        }
+        Ok(())
+    }
+
+    async fn run_tests(&mut self, job: &Job, files: &[SourceFile], items: &[Item], filter: &str) -> Result<()> {
+        for item in items {
+            let Ok(Statement::Test(test)) = &item.statement else { continue };
+            if !test.name.value.to_lowercase().contains(&filter.to_lowercase()) {
+                continue;
+            }
+            job.pace().await?;
+            let started = job.lake.stopwatch_ms();
+            let mut failure =
+                testing::test(&item.job(job), test).await.err().map(|error| item.finding(Severity::Error, error));
+            locate(files, failure.as_mut_slice());
+            let (name, file) = (test.name.value.clone(), item.file.clone());
+            self.tests.push(TestOutcome { name, file, duration_ms: job.lake.elapsed_ms(started), failure });
+        }
+        let (failed, all) = (self.tests.iter().filter(|test| test.failure.is_some()).count(), self.tests.len());
+        if all == 0 {
+            let message = if filter.is_empty() {
+                "The files hold no TEST.".into()
+            } else {
+                format!("No test's name holds '{filter}'.")
+            };
+            self.findings.push(unplaced(Severity::Error, Error::new("MLV_NO_TESTS", message)));
+        }
+        self.outcome = Outcome::done(format!("{} of {} passed", all - failed, counted(all as u64, "test")));
+        Ok(())
+    }
+}
