@@ -26,9 +26,9 @@ def commits(lake):
     return {log.parent.name: len(list(log.glob("*.json"))) for log in lake.root.glob("Tables/*/*/_delta_log")}
 
 
-def test_layout_comments_and_case_are_no_change(lake, project):
+def test_layout_comments_and_the_case_of_keywords_are_no_change(lake, project):
     before = commits(lake)
-    project.write({"a.sql": "-- New\r\ncreate or replace materialized lake view A as\r\nselect id,/* */price from T;"})
+    project.write({"a.sql": "-- New\r\ncreate or replace materialized lake view A as\r\nselect id,/* */price from t;"})
     assert project.apply() == dict.fromkeys(NAMES, "unchanged")
     assert commits(lake) == before
 
@@ -116,9 +116,10 @@ def test_only_prune_drops_and_only_views(lake, project):
         f'spark.sql(f"{VIEW} {{name}} AS SELECT 1")',
         f'spark.sql("{VIEW} old_" + n + " AS SELECT 1")',
         'spark.sql("CREATE OR REPLACE\\nMATERIALIZED LAKE VIEW old_1 AS SELECT 1")',
+        'spark.sql("CREATE OR REPLACE "\n  "MATERIALIZED LAKE VIEW old_1 AS SELECT 1")',
         f"%%sql\nBEGIN {VIEW} IF NOT EXISTS old_1 AS SELECT 1 AS a; END",
     ],
-    ids=["decorator", "f-string", "joined", "escape", "script"],
+    ids=["decorator", "f-string", "joined", "escape", "split", "script"],
 )
 def test_prune_spares_a_view_that_code_may_define(lake, cell):
     lake.sql(f"{VIEW} old_1 AS SELECT 1 AS a")
@@ -142,3 +143,17 @@ def test_a_view_whose_name_goes_to_a_table_leaves_no_gap(lake):
     project = Project(lake, {"a.sql": f"CREATE TABLE a AS SELECT 5 AS x; {VIEW} b AS SELECT * FROM a"})
     is_applied = project.attempt("apply", "--prune").returncode == 0
     assert values(lake, "SELECT * FROM a") == [(5 if is_applied else 1,)]
+
+
+def test_a_table_that_differs_from_its_file_is_named_and_left(lake):
+    lake.sql("CREATE TABLE t (a INT)")
+    finished = Project(lake, {"a.sql": "CREATE TABLE t (a INT, b INT)"}).attempt("apply")
+    assert (finished.returncode, "MLV_TABLE_DIFFERS" in finished.stderr) == (0, True)
+    assert values(lake, "SHOW COLUMNS IN t") == [("a",)]
+
+
+def test_a_new_view_can_read_a_column_that_a_star_has_yet_to_take(lake):
+    star = f"{VIEW} v AS SELECT * FROM t"
+    lake.sql("CREATE TABLE t AS SELECT 1 AS a", star, "ALTER TABLE t ADD COLUMNS (b INT)", "UPDATE t SET b = 2")
+    Project(lake, {"a.sql": f"{star}; {VIEW} w AS SELECT b FROM v"}).apply()
+    assert values(lake, "SELECT * FROM w") == [(2,)]

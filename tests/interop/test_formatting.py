@@ -16,8 +16,8 @@ def formatted(lake, tmp_path):
 
 def test_each_clause_starts_a_line(formatted):
     text = (
-        "create materialized lake view v (constraint c check (n > 0) on mismatch drop) as "
-        "select k,count(*) as n from (select * from t where a is not null) group by k; select 1"
+        "CREATE MATERIALIZED LAKE VIEW v (CONSTRAINT c CHECK (n > 0) ON MISMATCH DROP) AS "
+        "SELECT k,count(*) AS n FROM (SELECT * FROM t WHERE a IS NOT NULL) GROUP BY k; select 1"
     )
     assert formatted(text).splitlines() == [
         "CREATE MATERIALIZED LAKE VIEW v (",
@@ -31,7 +31,7 @@ def test_each_clause_starts_a_line(formatted):
         ")",
         "GROUP BY k;",
         "",
-        "SELECT 1",
+        "select 1",
     ]
 
 

@@ -44,7 +44,7 @@ SELECT * FROM gold.total
 --> dbo.orders | table | unchanged | '' | NULL | NULL | NULL
 --> dbo.sales | materialized lake view | changed | its query, constraints | +code int | 0 | 1
 --> gold.total | materialized lake view | affected | it reads dbo.sales | NULL | 1 | 1
---> dbo.extra | view | dropped | the files lack it | NULL | NULL | NULL
+--> dbo.extra | view | dropped | the files have no definition of it | NULL | NULL | NULL
 --> The plan: 1 changed, 1 affected, 1 unchanged, 1 dropped
 --> units: bigint
 --> 7
@@ -56,7 +56,7 @@ SHOW VIEWS
 --> dbo.orders | table | unchanged | ''
 --> dbo.sales | materialized lake view | changed | its query, constraints
 --> gold.total | materialized lake view | affected | it reads dbo.sales
---> dbo.extra | view | dropped | the files lack it
+--> dbo.extra | view | dropped | the files have no definition of it
 --> Applied 3 changes
 --> units: bigint
 --> 5
