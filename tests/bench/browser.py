@@ -11,11 +11,12 @@ import duckdb
 from tests.bench import pipeline
 from tests.bench.equality import DifferentRowsError, column_names, duckdb_fingerprint, spark_fingerprint
 from tests.bench.locations import CACHE, SITE, require_built, scratch_folder
-from tests.bench.report import megabytes, print_table, print_target, ratio
-from tests.bench.timing import TIMED_ROUNDS, WARM_UPS, Sample, summary
+from tests.bench.report import megabytes, print_table, ratio
+from tests.bench.summary import record
+from tests.bench.timing import WARM_UPS, Sample, summary, timed_rounds
 from tests.bench.tpch_data import table_file
 
-MAX_TIME_RATIO = 2
+TARGET = "parity, then on towards 2x"
 IN_MEMORY = "mlv, lake in memory"
 IN_INDEXED_DB = "mlv, lake in IndexedDB"
 PEER = "DuckDB-Wasm, memory tables"
@@ -90,7 +91,8 @@ def url_of(file: Path) -> str:
     return f"/data/{file.relative_to(DATA).as_posix()}"
 
 
-def run_in_chromium(systems: Mapping[str, Any], rounds: int = TIMED_ROUNDS) -> dict[str, Any]:
+def run_in_chromium(systems: Mapping[str, Any], rounds: int | None = None) -> dict[str, Any]:
+    rounds = rounds or timed_rounds()
     with scratch_folder() as scratch:
         plan = {"data": str(DATA), "scratch": str(scratch), "rounds": WARM_UPS + rounds, "systems": systems}
         driver = Path(__file__).with_name("browser.mjs")
@@ -108,6 +110,4 @@ def report(scale: float, samples: Mapping[str, Sample]) -> None:
         ],
     )
     print("The peer's memory holds its tables, and it writes no files. mlv's files lie outside its wasm memory.")
-    print_target(
-        f"time in memory within {MAX_TIME_RATIO}x", samples[IN_MEMORY].seconds <= MAX_TIME_RATIO * peer.seconds
-    )
+    record(pipeline.work(scale, "in Chromium"), PEER, samples[IN_MEMORY].seconds, peer.seconds, 1, TARGET)

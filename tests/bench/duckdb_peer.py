@@ -11,6 +11,7 @@ from tests.bench.lake import Lake
 from tests.bench.process_meter import peak_bytes
 from tests.bench.timing import Sample
 
+PEER = "DuckDB with deltalake"
 BATCH_ROWS = 122_880  # DuckDB's row group
 
 

@@ -24,6 +24,21 @@ def require_same_rows(connection: DuckDBPyConnection, table: DeltaTable, expecte
             raise DifferentRowsError(f"{expected} {problem} rows such as {samples}")
 
 
+def require_same_digest(connection: DuckDBPyConnection, table: DeltaTable, expected: str) -> None:
+    """By a sum of hashes, since comparing the rows themselves takes minutes at a large scale.
+
+    The table's files must hold its rows as they are: with no partitions, column mapping or deletion vectors.
+    """
+    connection.read_parquet(table.file_uris(), hive_partitioning=False).create_view("stored")
+    digest = "SELECT count(*), sum(hash(cells)) FROM (SELECT CAST(COLUMNS(*) AS VARCHAR) FROM {}) cells"
+    found, wanted = (
+        (column_names(connection, name), connection.sql(digest.format(name)).fetchall())
+        for name in ("stored", expected)
+    )
+    if found != wanted:
+        require_same_rows(connection, table, expected)
+
+
 def column_names(connection: DuckDBPyConnection, relation: str) -> list[str]:
     return connection.sql(f"SELECT * FROM {relation}").columns
 

@@ -3,16 +3,13 @@
 import multiprocessing
 from concurrent.futures import ProcessPoolExecutor
 
-import duckdb
-
 from tests.bench import duckdb_peer, pipeline
 from tests.bench.changes import FOLLOW_EVERY_CHANGE, NOTHING, Workload
-from tests.bench.equality import require_same_rows
 from tests.bench.incremental_report import report
 from tests.bench.lake import Lake
 from tests.bench.locations import scratch_folder
 from tests.bench.metered_mlv import run_metered
-from tests.bench.native import PEER
+from tests.bench.native import PEER, require_same_views
 from tests.bench.refreshes import FULL, REFRESH, Refresh, refresh_in_turn
 from tests.bench.report import print_table, print_target
 from tests.bench.timing import WARM_UPS, summary
@@ -42,20 +39,6 @@ def run(scale: float, rounds: int) -> None:
     title = f"Native refresh at scale {scale:g}, whole process; after the last change the rows equal the peer's"
     report(title, changes, Refresh.median(rebuilds), PEER, summary(peer_rebuilds).seconds)
     report_what_can_be_followed(min(scale, MAX_UNTIMED_SCALE))
-
-
-def require_same_views(lake: Lake, peer_lake: Lake) -> None:
-    """By a sum of hashes, since comparing the rows themselves takes minutes at a large scale."""
-    with duckdb.connect() as connection:
-        connection.execute(";".join(pipeline.CREATE_SCHEMAS))
-        for view in pipeline.views():
-            digests = []
-            for side in (lake, peer_lake):
-                pipeline.define_over_files(connection, view.name, side.delta_table(view.name).file_uris())
-                cells = f"SELECT CAST(COLUMNS(*) AS VARCHAR) FROM {view.name}"
-                digests.append(connection.sql(f"SELECT count(*), sum(hash(cells)) FROM ({cells}) cells").fetchall())
-            if digests[0] != digests[1]:
-                require_same_rows(connection, lake.delta_table(view.name), view.name)
 
 
 def report_what_can_be_followed(scale: float) -> None:

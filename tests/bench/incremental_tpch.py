@@ -1,7 +1,5 @@
 """TPC-H's 22 queries as views, refreshed after recent changes and after scattered ones, beside their own rebuild."""
 
-import re
-
 from tests.bench.changes import APPEND, CORRECTIONS, FOLLOW_EVERY_CHANGE, SCATTERED, Workload
 from tests.bench.incremental_report import print_views
 from tests.bench.lake import Lake
@@ -9,7 +7,7 @@ from tests.bench.locations import scratch_folder
 from tests.bench.refreshes import INCREMENTAL, REFRESH, refresh_in_turn
 from tests.bench.report import print_target
 from tests.bench.tpch_data import ALL_TABLES
-from tests.bench.tpch_queries import queries
+from tests.bench.tpch_queries import as_view, queries
 
 MIN_INCREMENTAL = 20
 # Three of the queries read none of the tables that the pipeline's changes touch.
@@ -38,9 +36,3 @@ def build_views(lake: Lake, workload: Workload) -> None:
     workload.load_into(lake, ALL_TABLES)
     views = [f"CREATE MATERIALIZED LAKE VIEW q{at:02} AS {as_view(query)}" for at, query in enumerate(queries(), 1)]
     lake.sql(FOLLOW_EVERY_CHANGE, *views)
-
-
-def as_view(query: str) -> str:
-    """With no ORDER BY or LIMIT, and with a name for the one column that lacks one."""
-    unordered = re.sub(r"ORDER BY\s+[\w\s,]+$", "", query)
-    return re.sub(r"sum\(l_quantity\)(?=\s+FROM\s+customer)", r"\g<0> AS quantity", unordered)

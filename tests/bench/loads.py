@@ -22,17 +22,15 @@ from tests.bench.locations import CACHE, SITE, require_built, scratch_folder
 from tests.bench.metered_mlv import run_metered
 from tests.bench.native import PEER
 from tests.bench.report import megabytes, print_table, print_target
-from tests.bench.timing import TIMED_ROUNDS, WARM_UPS, Sample, in_turn, timed
+from tests.bench.timing import WARM_UPS, Sample, in_turn, timed, timed_rounds
 
 PARTS = ("native", "browser")
 # Below this scale the large inputs shrink, for a quick trial.
 FULL_SCALE = 0.5
 SMALL_BYTES, LARGE_BYTES, BROWSER_BYTES, SMALL_FILES, LINKS = 10**6, 10**9, 200 * 10**6, 10_000, 5
 MIN_SPEED_UP, MAX_PEAK_BYTES = 2, 10**9
-METHOD = "Large loads take the median of 3 runs, with no warm-up."
 # The warm-ups, and the rounds that count.
 Rounds = tuple[int, int]
-MANY_ROUNDS, FEW_ROUNDS = (WARM_UPS, TIMED_ROUNDS), (0, 3)
 
 
 @dataclass(frozen=True)
@@ -41,6 +39,14 @@ class Reading:
     peak_bytes: int
     peer_seconds: float | None = None
     busy_cores: float = 0
+
+
+def many_rounds() -> Rounds:
+    return WARM_UPS, timed_rounds()
+
+
+def few_rounds() -> Rounds:
+    return 0, timed_rounds(usually=3)
 
 
 def run(scale: float, part: str | None) -> None:
@@ -52,10 +58,10 @@ def run(scale: float, part: str | None) -> None:
 
 
 def run_native(share: float) -> None:
-    sizes = ((SMALL_BYTES, MANY_ROUNDS), (round(LARGE_BYTES * share), FEW_ROUNDS))
+    sizes = ((SMALL_BYTES, many_rounds()), (round(LARGE_BYTES * share), few_rounds()))
     cases = [(one_file(file_format, size), rounds) for size, rounds in sizes for file_format in FORMATS]
     many = small_files(max(round(SMALL_FILES * share), 10))
-    readings = {label(files): time_on_disk(files, rounds) for files, rounds in [*cases, (many, FEW_ROUNDS)]}
+    readings = {label(files): time_on_disk(files, rounds) for files, rounds in [*cases, (many, few_rounds())]}
     report("Loads on disk: a whole mlv process beside a warm peer", PEER, readings, MIN_SPEED_UP)
     large_csv = cases[len(FORMATS)][0]
     print(f"{label(large_csv)} keeps {readings[label(large_csv)].busy_cores:.1f} of {os.cpu_count()} cores busy.")
@@ -155,7 +161,7 @@ def report_memory(one: Files) -> None:
 def run_browser(share: float) -> None:
     require_built(SITE / "mlv.js")
     readings = {}
-    for size, rounds in ((SMALL_BYTES, MANY_ROUNDS), (round(BROWSER_BYTES * share), FEW_ROUNDS)):
+    for size, rounds in ((SMALL_BYTES, many_rounds()), (round(BROWSER_BYTES * share), few_rounds())):
         for files in (one_file(file_format, size) for file_format in FORMATS):
             readings[label(files)] = time_in_chromium(files, rounds)
     report("Loads in Chromium, into memory; the peak is of mlv's wasm memory", "DuckDB-Wasm", readings, 1)
@@ -202,7 +208,7 @@ def report(title: str, peer: str, readings: Mapping[str, Reading], min_speed_up:
         return [f"{ours:.3f}", *compared, megabytes(reading.peak_bytes)]
 
     print_table(
-        f"{title}. Seconds, with equal rows. {METHOD}",
+        f"{title}. Seconds, with equal rows. Large loads take the median of {few_rounds()[1]}, with no warm-up.",
         ["Files", "mlv", peer, "Speed-up", "mlv's peak MB"],
         [[case, *cells(reading)] for case, reading in readings.items()],
     )

@@ -3,6 +3,8 @@
 import json
 import subprocess
 import sys
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from tests.bench import process_meter
@@ -11,9 +13,15 @@ from tests.bench.timing import Sample
 
 
 def run_metered(lake: Lake, *arguments: str) -> tuple[Sample, list[dict[str, Any]]]:
-    command = [sys.executable, "-I", process_meter.__file__, *lake.command(*arguments)]
-    finished = subprocess.run(command, capture_output=True, encoding="utf-8")
+    sample, printed = metered(lake.command(*arguments))
+    return sample, last_rows(printed)
+
+
+def metered(command: Sequence[str], folder: Path | None = None) -> tuple[Sample, str]:
+    """Of any command that must succeed, with what it prints."""
+    meter = [sys.executable, "-I", process_meter.__file__]
+    finished = subprocess.run([*meter, *command], capture_output=True, encoding="utf-8", cwd=folder)
     if finished.returncode != 0:
-        raise MlvError(f"mlv {' '.join(arguments)} failed:\n{finished.stderr}")
+        raise MlvError(f"{' '.join(command)} failed:\n{finished.stderr}")
     reading = json.loads(finished.stdout)
-    return Sample(reading["seconds"], reading["peak_bytes"]), last_rows(reading["output"])
+    return Sample(reading["seconds"], reading["peak_bytes"]), reading["output"]

@@ -6,15 +6,15 @@ from concurrent.futures import ProcessPoolExecutor
 import deltalake
 import duckdb
 
-from tests.bench import duckdb_peer, pipeline
-from tests.bench.equality import require_same_rows
+from tests.bench import duckdb_peer, pipeline, summary
+from tests.bench.equality import require_same_digest
 from tests.bench.lake import Lake
 from tests.bench.locations import scratch_folder
 from tests.bench.metered_mlv import run_metered
 from tests.bench.report import megabytes, print_table, print_target, ratio
 from tests.bench.timing import Sample, counting_bytes_written, in_turn
 
-MAX_TIME_RATIO = 1.5
+MIN_SPEED_UP = 2
 MAX_BYTES_RATIO = 1.25
 PEER = f"DuckDB {duckdb.__version__} + deltalake {deltalake.__version__}"
 
@@ -39,8 +39,8 @@ def run(scale: float) -> None:
     report(scale, samples["mlv"], samples[PEER])
 
 
-def refresh_mlv(lake: Lake) -> Sample:
-    sample, rows = run_metered(lake, "refresh", "--full")
+def refresh_mlv(lake: Lake, *options: str) -> Sample:
+    sample, rows = run_metered(lake, "refresh", "--full", *options)
     pipeline.require_full_refresh(rows)
     return sample
 
@@ -50,7 +50,7 @@ def require_same_views(lake: Lake, peer_lake: Lake) -> None:
         connection.execute(";".join(pipeline.CREATE_SCHEMAS))
         for view in pipeline.views():
             pipeline.define_over_files(connection, view.name, peer_lake.delta_table(view.name).file_uris())
-            require_same_rows(connection, lake.delta_table(view.name), view.name)
+            require_same_digest(connection, lake.delta_table(view.name), view.name)
 
 
 def report(scale: float, mlv: Sample, peer: Sample) -> None:
@@ -68,5 +68,5 @@ def report(scale: float, mlv: Sample, peer: Sample) -> None:
         ["System", "Seconds", "Peak MB", "MB written"],
         [*rows, ["mlv / peer", *ratios]],
     )
-    print_target(f"time within {MAX_TIME_RATIO}x", mlv.seconds <= MAX_TIME_RATIO * peer.seconds)
+    summary.record(pipeline.work(scale), duckdb_peer.PEER, mlv.seconds, peer.seconds, MIN_SPEED_UP)
     print_target(f"bytes written within {MAX_BYTES_RATIO}x", mlv.bytes_written <= MAX_BYTES_RATIO * peer.bytes_written)

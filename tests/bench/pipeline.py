@@ -36,6 +36,11 @@ def views() -> list[View]:
     return found
 
 
+def work(scale: float, place: str = "native") -> str:
+    """Its name in the summary."""
+    return f"Full pipeline refresh, {place}, scale {scale:g}"
+
+
 def build_in_lake(lake: Lake, scale: float) -> None:
     for name in SOURCES:
         lake.put_file(name, table_file(name, scale))

@@ -5,10 +5,10 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
+from tests.bench import summary
 from tests.bench.locations import REPOSITORY, SITE, cached_folder, require_built
-from tests.bench.report import megabytes, print_table, print_target, ratio
+from tests.bench.report import megabytes, print_table, ratio
 
-MAX_SITE_BYTES = 8_000_000
 ENGINE = SITE / "engine/mlv_engine_bg.wasm"
 PEER_ENGINE = REPOSITORY / "node_modules/@duckdb/duckdb-wasm/dist/duckdb-eh.wasm"
 PRECOMPRESSED_COPIES = (".br", ".gz")
@@ -26,7 +26,8 @@ def run() -> None:
     rows = [[name, megabytes(raw_bytes(files), 2), megabytes(brotli_bytes(files), 2)] for name, files in groups.items()]
     ratios = [ratio(measure([ENGINE]), measure([PEER_ENGINE])) for measure in (raw_bytes, brotli_bytes)]
     print_table("Download size", ["Files", "MB", "MB of Brotli 11"], [*rows, ["Engine / peer's", *ratios]])
-    print_target(f"the whole site under {megabytes(MAX_SITE_BYTES, 0)} MB", brotli_bytes(site) < MAX_SITE_BYTES)
+    ours, theirs = (brotli_bytes([engine]) / 1e6 for engine in (ENGINE, PEER_ENGINE))
+    summary.record("Engine download, Brotli", "DuckDB-Wasm", ours, theirs, 1, "smaller", unit="MB")
 
 
 def raw_bytes(files: Sequence[Path]) -> int:

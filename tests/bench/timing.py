@@ -9,6 +9,8 @@ from pathlib import Path
 WARM_UPS = 1
 TIMED_ROUNDS = 5
 
+_rounds_asked_for: int | None = None
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -17,9 +19,18 @@ class Sample:
     bytes_written: int = 0
 
 
+def set_rounds(rounds: int | None) -> None:
+    global _rounds_asked_for
+    _rounds_asked_for = rounds
+
+
+def timed_rounds(usually: int = TIMED_ROUNDS) -> int:
+    return _rounds_asked_for or usually
+
+
 def in_turn(systems: Mapping[str, Callable[[], Sample]]) -> dict[str, Sample]:
     """Taking turns spreads the machine's slow spells over all the systems."""
-    rounds = [{name: run() for name, run in systems.items()} for _ in range(WARM_UPS + TIMED_ROUNDS)]
+    rounds = [{name: run() for name, run in systems.items()} for _ in range(WARM_UPS + timed_rounds())]
     return {name: summary([samples[name] for samples in rounds]) for name in systems}
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -25,3 +26,9 @@ def queries() -> list[str]:
     # Python looks in the working folder first, so the older DuckDB there hides the environment's.
     printed = subprocess.check_output([sys.executable, "-c", PRINT_QUERIES], cwd=packages)
     return [text.strip().removesuffix(";") for text in json.loads(printed)]
+
+
+def as_view(query: str) -> str:
+    """With no ORDER BY or LIMIT, and with a name for the one column that lacks one."""
+    unordered = re.sub(r"ORDER BY\s+[\w\s,]+$", "", query)
+    return re.sub(r"sum\(l_quantity\)(?=\s+FROM\s+customer)", r"\g<0> AS quantity", unordered)
