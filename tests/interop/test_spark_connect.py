@@ -28,8 +28,10 @@ from tests.interop.values import ALL_TYPES, bag, draw, literal, sql_type
 
 IS_FULL = os.environ.get("MLV_FULL") == "1"
 long = pytest.mark.skipif(not IS_FULL, reason="needs MLV_FULL=1")
-# After this long, two minutes by default, Spark ends a response stream and waits to be asked for the rest.
+# After this long, two minutes by default, Spark ends a reattachable stream as if its job were done.
 STREAM_DURATION, STREAM_SECONDS = "spark.connect.execute.reattachable.senderMaxStreamDuration", 2
+# Of millions of pairs, more than any test would wait for.
+ENDLESS = 100_000
 AWKWARD_TEXTS = ["a b", "10:30", "50%", "%20", "a/b", "a+b", "k=v", "a#b?c", "é 山田 😀", "null", "..", "[x]*", "{a,b}"]
 AWKWARD_TEXTS += ["it's", "a\\b", "_hidden", "007", "${x}"]
 
@@ -352,6 +354,19 @@ def test_a_query_means_the_same_on_spark(lake, spark, select):
 
 
 @long
+def test_two_tables_of_one_name_are_told_apart_or_refused(lake, spark):
+    lake.sql(
+        "CREATE SCHEMA other",
+        table("t", "(1, 10), (2, 20)"),
+        table("other.t", "(1, 100)"),
+        view("SELECT k FROM dbo.t WHERE EXISTS (SELECT 1 FROM other.t WHERE other.t.k = dbo.t.k)"),
+    )
+    finished = lake.attempt("refresh", "--full", "--spark", spark.address)
+    assert finished.returncode == 0 or "MLV_NOT_ON_SPARK" in finished.stderr
+    assert stored(lake) == {(1,): 1}
+
+
+@long
 def test_the_views_time_zone_goes_along_and_ansi_is_off(lake, spark):
     lake.sql(
         table("t", "(TIMESTAMP '2026-07-01 23:30:00Z', 2147483647, 'x')", "seen TIMESTAMP, n INT, text STRING"),
@@ -413,18 +428,18 @@ def test_a_source_is_taken_once_its_deletion_vectors_are_purged(lake, spark):
 
 @contextmanager
 def refresh_under_way(lake, spark, address, size):
-    """mlv, once Spark has begun to count `size` squared rows for `v`, which holds the count 1."""
+    """mlv, once Spark has begun to count `size` million pairs for `v`, which holds the count 1."""
+    # A task looks for its kill between batches of a range, and never within the rows that one row explodes into.
+    pairs = "range(1000000) r JOIN sizes s ON xxhash64(r.id, s.id) <> 0"
     lake.sql(
-        "CREATE TABLE sizes AS SELECT 1 AS n",
-        view(
-            "SELECT count(*) AS n FROM (SELECT explode(sequence(1, n)) AS a, n FROM sizes) "
-            "LATERAL VIEW explode(sequence(1, n)) AS b WHERE xxhash64(a, b) <> 0"
-        ),
-        f"UPDATE sizes SET n = {size}",
+        "CREATE TABLE sizes AS SELECT id FROM range(1)",
+        view(f"SELECT count(*) DIV 1000000 AS n FROM {pairs}"),
+        f"INSERT OVERWRITE sizes SELECT id FROM range({size})",
     )
     tasks = spark.log().count("Starting task")
     with started(lake, "refresh", "--spark", address) as process:
-        eventually(lambda: spark.log().count("Starting task") > tasks)
+        # The first task only reads `sizes`.
+        eventually(lambda: spark.log().count("Starting task") > tasks + 1)
         yield process
 
 
@@ -438,7 +453,7 @@ def is_idle(spark):
 
 @long
 def test_an_interrupt_ends_the_job_on_spark(lake, spark):
-    with refresh_under_way(lake, spark, spark.address, 1_000_000) as process:
+    with refresh_under_way(lake, spark, spark.address, ENDLESS) as process:
         kills = spark.log().count("TaskKilled")
         process.send_signal(signal.SIGINT)
         assert process.wait(PATIENCE_SECONDS) != 0
@@ -455,9 +470,9 @@ class Proxy(socketserver.ThreadingTCPServer):
         self.port, self.is_cut, self.sockets = port, False, []
         self.address = f"sc://{LOOPBACK}:{self.server_address[1]}"
 
-    def cut(self):
-        self.is_cut = True
-        for connection in self.sockets:
+    def cut(self, for_good=True):
+        self.is_cut = for_good
+        for connection in list(self.sockets):
             with suppress(OSError):
                 connection.shutdown(socket.SHUT_RDWR)
 
@@ -487,22 +502,26 @@ def proxy(spark):
 
 
 @long
-def test_a_lost_connection_leaves_the_old_version(lake, spark, proxy):
-    with refresh_under_way(lake, spark, proxy.address, 3000) as process:
-        proxy.cut()
+@pytest.mark.parametrize("comes_back", [False, True], ids=["for good", "for a moment"])
+def test_a_lost_connection_leaves_the_old_version(lake, spark, proxy, comes_back):
+    """Spark goes on with the job, unless mlv can reach it again to end the session."""
+    with refresh_under_way(lake, spark, proxy.address, ENDLESS if comes_back else 300) as process:
+        proxy.cut(for_good=not comes_back)
         printed, errors = process.communicate(timeout=PATIENCE_SECONDS)
     assert process.returncode == 1
     assert "MLV_SPARK_FAILED" in errors
     assert by_view(last_rows(printed))["v"]["status"] == "Failed"
     eventually(lambda: is_idle(spark))
     assert stored(lake) == {(1,): 1}
+
+    lake.sql("DELETE FROM sizes WHERE id >= 4")
     on_spark(lake, spark)
-    assert stored(lake) == {(3000**2,): 1}
+    assert stored(lake) == {(4,): 1}
 
 
 @long
 def test_a_job_that_outlasts_its_stream_is_waited_for(lake, spark):
-    with refresh_under_way(lake, spark, spark.address, 3000) as process:
+    with refresh_under_way(lake, spark, spark.address, 20) as process:
         executors = spark.executors().values()
         for signal_number, seconds in ((signal.SIGSTOP, 2 * STREAM_SECONDS), (signal.SIGCONT, 0)):
             for executor in executors:
@@ -510,7 +529,7 @@ def test_a_job_that_outlasts_its_stream_is_waited_for(lake, spark):
             time.sleep(seconds)
         _, errors = process.communicate(timeout=PATIENCE_SECONDS)
     assert process.returncode == 0, errors
-    assert stored(lake) == {(3000**2,): 1}
+    assert stored(lake) == {(20,): 1}
 
 
 @long
