@@ -1,16 +1,18 @@
 # Builds dist/.
 
+WITH_SPARK=(--features mlv/spark)
+
 # With the tests, whose dependencies would otherwise change features and compile DataFusion again.
 build_command() {
   step "Building the mlv command"
-  cargo build --locked --release --bins --test suite
+  cargo build --locked --release "${WITH_SPARK[@]}" --bins --test suite
   mkdir -p dist/bin
   install "$CARGO_TARGET_DIR/release/mlv" dist/bin/mlv
 }
 
 build_tests() {
   step "Building the tests"
-  cargo build --locked --profile "$TEST_PROFILE" --bins --tests
+  cargo build --locked --profile "$TEST_PROFILE" "${WITH_SPARK[@]}" --bins --tests
 }
 
 bind() {
@@ -26,8 +28,7 @@ build_site() {
   cargo build --locked --package mlv-web --target "$WASM" --profile web
   need_wasm_bindgen
   bind wasm/mlv_wasm.wasm engine
-  bind web/mlv-web.wasm ui
-  cp www/index.html www/style.css www/icon.svg dist/site/
+  bind web/mlv_web.wasm ui
   npm run --silent build -- dist/site
 }
 

@@ -6,6 +6,7 @@ export PATH="$MLV_CACHE/venv/bin:$MLV_CACHE/tools/bin:$MLV_CACHE/toolchain/bin:$
 WASM=wasm32-unknown-unknown
 CONDA_RUST=1.96.0
 SEAWEEDFS=4.18
+MDBOOK=0.5.2
 # Later ones need Node 22.
 AZURITE=3.35.0
 
@@ -16,7 +17,7 @@ fail() {
   exit 1
 }
 
-# Arguments are COMMAND:PACKAGE, with Debian's name for the package.
+# Arguments are COMMAND:PACKAGE, with Debian's name for the package. One with no command is always installed.
 need_programs() {
   local pair missing=() as_root=()
   for pair in "$@"; do has "${pair%%:*}" || missing+=("${pair##*:}"); done
@@ -52,7 +53,7 @@ need_wasm_bindgen() {
 claim_target_folder() {
   local marker="$CARGO_TARGET_DIR/checkout"
   [[ -f "$marker" && "$(<"$marker")" == "$PWD" ]] && return
-  touch engine/*/src/lib.rs web/src/main.rs
+  touch engine/*/src/lib.rs web/src/lib.rs
   mkdir -p "$CARGO_TARGET_DIR"
   echo "$PWD" >"$marker"
 }
@@ -65,15 +66,32 @@ need_build_tools() {
   [[ node_modules/.package-lock.json -nt package-lock.json ]] || npm ci --no-audit --no-fund
 }
 
+# Spark Connect's client is generated from its protocol, which imports protobuf's own types.
+need_protoc() {
+  need_programs protoc:protobuf-compiler
+  [[ -f "$(dirname "$(command -v protoc)")/../include/google/protobuf/any.proto" ]] || need_programs :libprotobuf-dev
+}
+
+# Arguments are a requirements file and, if it is not the usual one, the environment's name.
 need_python_packages() {
-  [[ -x "$MLV_CACHE/venv/bin/pip" ]] || python3 -m venv "$MLV_CACHE/venv"
-  "$MLV_CACHE/venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$1"
+  local environment="$MLV_CACHE/${2:-venv}"
+  [[ -x "$environment/bin/pip" ]] || python3 -m venv "$environment"
+  "$environment/bin/pip" install --quiet --disable-pip-version-check --requirement "$1"
 }
 
 need_test_tools() {
   need_programs python3:python3-venv shellcheck:shellcheck
   [[ -n "${CHROMIUM:-}" ]] || has google-chrome || has chromium-browser || need_programs chromium:chromium
+  has firefox || need_programs firefox-esr:firefox-esr
   need_python_packages tests/requirements.txt
+}
+
+need_mdbook() {
+  export PATH="$PATH:$MLV_CACHE/mdbook/bin"
+  if has mdbook; then return; fi
+  step "Installing mdBook $MDBOOK"
+  if has micromamba && micromamba create --yes --quiet --prefix "$MLV_CACHE/mdbook" --channel conda-forge "mdbook=$MDBOOK"; then return; fi
+  cargo install --quiet --locked --debug mdbook --version "$MDBOOK" --root "$MLV_CACHE/mdbook"
 }
 
 # The S3 and Azure servers that tests/interop starts on loopback.
@@ -92,4 +110,9 @@ need_emulators() {
 need_spark() {
   need_programs java:openjdk-17-jre-headless
   need_python_packages tests/requirements-spark.txt
+}
+
+need_spark_connect() {
+  need_programs java:openjdk-17-jre-headless ps:procps
+  need_python_packages tests/requirements-spark4.txt spark4
 }

@@ -9,13 +9,13 @@ const newTab = useSite();
 async function tabWithEditor(t, doc) {
   const page = await newTab(t);
   await page.evaluate(async (doc) => {
-    const { createEditor } = await importFromSite("editor.js");
+    const { createEditor } = await importFromSite("app.js");
     document.body.style.height = "300px";
     window.heard = [];
     window.editor = createEditor(document.body, {
       doc,
       onChange: (text) => heard.push(text),
-      onRun: () => heard.push("run"),
+      onCommand: (command) => heard.push(command),
     });
     editor.focus();
   }, doc);

@@ -29,8 +29,8 @@ export function useSite({ scriptedEngine = false } = {}) {
     await server?.close();
   });
 
-  return async function newTab(test) {
-    const context = await browser.newContext();
+  return async function newTab(test, options) {
+    const context = await browser.newContext({ serviceWorkers: "block", ...options });
     test.after(() => context.close());
     await context.addInitScript(definePageHelpers, BASE);
     const page = await context.newPage();

@@ -64,8 +64,16 @@ export async function drop(page, name, contents) {
   await settled(page);
 }
 
+/** Opens the Lake menu, if that is where the button is. */
+async function reach(page, name) {
+  if (await page.locator(".menu button", { hasText: new RegExp(`^${name}`) }).count()) {
+    await page.locator(".menu summary").click();
+  }
+}
+
 /** Presses a button that saves a file, and resolves with the file's path in `folder`. */
 export async function download(page, name, folder) {
+  await reach(page, name);
   const [file] = await Promise.all([page.waitForEvent("download"), press(page, name)]);
   const path = join(folder, file.suggestedFilename());
   await file.saveAs(path);
@@ -73,6 +81,7 @@ export async function download(page, name, folder) {
 }
 
 export async function pick(page, name, path) {
+  await reach(page, name);
   const [chooser] = await Promise.all([page.waitForEvent("filechooser"), button(page, name).click()]);
   await chooser.setFiles(path);
 }

@@ -114,7 +114,7 @@ def test_watch_checks_again_after_each_change(lake):
             (project.root / "s/v.tmp").replace(project.root / "s/v.sql")
             wait_for("Checked 2 views: 0 errors")
             watcher.send_signal(signal.SIGINT)
-            assert watcher.wait() in (0, 130)
+            assert watcher.wait() == 0
         finally:
             guard.cancel()
             watcher.kill()

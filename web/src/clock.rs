@@ -2,7 +2,7 @@
 
 use crate::panels::select;
 use crate::state::{Report, State};
-use crate::{format, lakes, sample, server};
+use crate::{format, lakes, server};
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use mlv_api::{Request, Response, Script};
@@ -65,8 +65,8 @@ pub fn Clock() -> impl IntoView {
         crate::panels::sql_button(label, format!("ADVANCE CLOCK BY INTERVAL {interval}"))
     };
     let switch = move |label: &'static str, to_simulated: bool| {
-        lakes::is_in_this_browser().then(|| view! {
-            <button class="quiet" title="A lake keeps its kind of clock, so this starts a new one" disabled=move || state.is_busy() on:click=move |_| sample::reset(state, to_simulated)>{label}</button>
+        state.place.with_value(|place| place.record().is_some()).then(|| view! {
+            <button class="quiet" title="A lake keeps its kind of clock, so this starts a new one" disabled=move || state.is_busy() on:click=move |_| lakes::start_afresh(state, to_simulated)>{label}</button>
         })
     };
     let real = move || view! { <p class="hint">"Real time: schedules fire while " {if server::is_present() { "the server runs" } else { "this page is open" }}</p> {switch("Simulate…", true)} };

@@ -1,11 +1,11 @@
-//! CodeMirror, through `editor.js`.
+//! CodeMirror, through `app.js`.
 
 use js_sys::{Object, Reflect};
-use mlv_api::Catalog;
-use serde_json::{Map, Value};
+use mlv_api::{Catalog, Finding, FunctionEntry};
+use serde_json::{Map, Value, json};
 use wasm_bindgen::prelude::*;
 
-#[wasm_bindgen(raw_module = "../editor.js")]
+#[wasm_bindgen(raw_module = "../app.js")]
 extern "C" {
     #[wasm_bindgen(js_name = createEditor)]
     fn create_editor(parent: &web_sys::HtmlElement, options: &Object) -> Editor;
@@ -19,6 +19,12 @@ extern "C" {
     pub fn text(this: &Editor) -> String;
     #[wasm_bindgen(method, js_name = setText)]
     pub fn set_text(this: &Editor, text: &str);
+    #[wasm_bindgen(method)]
+    pub fn open(this: &Editor, key: u32, text: &str);
+    #[wasm_bindgen(method, js_name = showFindingsJson)]
+    fn show_findings_json(this: &Editor, json: &str);
+    #[wasm_bindgen(method, js_name = setFunctionsJson)]
+    fn set_functions_json(this: &Editor, json: &str);
     #[wasm_bindgen(method)]
     pub fn selection(this: &Editor) -> Selection;
     #[wasm_bindgen(method)]
@@ -44,18 +50,30 @@ extern "C" {
 impl Editor {
     pub fn new(
         parent: &web_sys::HtmlElement,
-        text: &str,
+        is_read_only: bool,
         on_change: impl Fn(String) + 'static,
-        on_run: impl Fn() + 'static,
+        on_move: impl Fn() + 'static,
+        on_command: impl Fn(String) + 'static,
     ) -> Self {
-        let on_change = Closure::<dyn Fn(String)>::new(on_change).into_js_value();
         let options = Object::new();
-        for (key, value) in
-            [("doc", text.into()), ("onChange", on_change), ("onRun", Closure::<dyn Fn()>::new(on_run).into_js_value())]
-        {
+        for (key, value) in [
+            ("doc", "".into()),
+            ("isReadOnly", is_read_only.into()),
+            ("onChange", Closure::<dyn Fn(String)>::new(on_change).into_js_value()),
+            ("onMove", Closure::<dyn Fn()>::new(on_move).into_js_value()),
+            ("onCommand", Closure::<dyn Fn(String)>::new(on_command).into_js_value()),
+        ] {
             Reflect::set(&options, &key.into(), &value).ok();
         }
         create_editor(parent, &options)
+    }
+
+    pub fn show_findings(&self, findings: &[Finding]) {
+        self.show_findings_json(&json!(findings).to_string());
+    }
+
+    pub fn complete_functions(&self, functions: &[FunctionEntry]) {
+        self.set_functions_json(&json!(functions).to_string());
     }
 
     pub fn complete_from(&self, catalog: &Catalog) {

@@ -40,7 +40,7 @@ pub fn describe(error: JsValue) -> Diagnostic {
     Diagnostic { help: field("help"), ..diagnostic }
 }
 
-async fn settled<T: JsCast>(promise: Promise) -> Result<T, Diagnostic> {
+pub async fn settled<T: JsCast>(promise: Promise) -> Result<T, Diagnostic> {
     JsFuture::from(promise).await.map(JsCast::unchecked_into).map_err(describe)
 }
 
@@ -48,13 +48,32 @@ fn object(json: serde_json::Value) -> JsValue {
     js_sys::JSON::parse(&json.to_string()).unwrap_or_default()
 }
 
+/// As `OpenOptions` in `mlv.js`. A function that is not given is `undefined`.
+#[derive(Clone, Default)]
+pub struct Opening {
+    pub name: String,
+    pub is_stored: bool,
+    pub is_simulated: bool,
+    pub url: Option<String>,
+    pub on_progress: JsValue,
+    pub may_fetch: JsValue,
+}
+
 impl Lakehouse {
-    /// `storage` is "browser" or "memory". `url` is that of a published lake.
-    pub async fn open(storage: &str, name: &str, url: Option<&str>, is_simulated: bool) -> Result<Self, Diagnostic> {
-        let clock = if is_simulated { "simulated" } else { "real" };
-        let mut options = serde_json::json!({ "storage": storage, "name": name, "clock": clock });
-        url.into_iter().for_each(|url| options["url"] = url.into());
-        settled(Self::open_with(object(options))).await
+    pub async fn open(
+        Opening { name, is_stored, is_simulated, url, on_progress, may_fetch }: Opening,
+    ) -> Result<Self, Diagnostic> {
+        let (storage, clock) =
+            (if is_stored { "browser" } else { "memory" }, if is_simulated { "simulated" } else { "real" });
+        let options = object(serde_json::json!({ "storage": storage, "name": name, "clock": clock, "url": url }));
+        for (key, function) in [("onProgress", on_progress), ("mayFetch", may_fetch)] {
+            js_sys::Reflect::set(&options, &key.into(), &function).map_err(describe)?;
+        }
+        settled(Self::open_with(options)).await
+    }
+
+    pub async fn delete_stored(name: &str) -> Result<(), Diagnostic> {
+        settled::<JsValue>(Self::delete(name)).await.map(drop)
     }
 
     /// To the server that the page came from. `hear` gets the events of everyone's runs.
@@ -76,7 +95,7 @@ impl Lakehouse {
     pub async fn erase(self, stored_as: Option<&String>) -> Result<(), Diagnostic> {
         self.close().await?;
         if let Some(name) = stored_as {
-            settled::<JsValue>(Self::delete(name)).await?;
+            Self::delete_stored(name).await?;
         }
         Ok(())
     }

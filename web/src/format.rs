@@ -4,7 +4,18 @@ use mlv_api::{Policy, Status, ViewRun};
 
 /// `1,234`.
 pub fn number(value: u64) -> String {
-    js_sys::Number::from(value as f64).to_locale_string("en-US").into()
+    let digits = value.to_string();
+    let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
+    Vec::from_iter(groups).join(",")
+}
+
+/// `1,234.5`.
+pub fn decimal(value: f64) -> String {
+    js_sys::Number::from(value).to_locale_string("en-US").into()
+}
+
+pub fn shortened(text: &str, chars: usize) -> String {
+    text.char_indices().nth(chars).map_or(text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }
 
 /// `1 row`, `1,234 rows`.

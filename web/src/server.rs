@@ -6,7 +6,6 @@ use leptos::prelude::*;
 use mlv_api::Diagnostic;
 use wasm_bindgen::JsValue;
 
-pub const SCRIPT: &str = "SELECT * FROM sys.views;\n";
 const REFUSED: &str = "Unauthorized";
 
 pub fn is_present() -> bool {

@@ -1,13 +1,27 @@
 //! Everything that the panels show.
 
+use crate::content::Content;
 use crate::editor::Editor;
 use crate::engine::Lakehouse;
+use crate::lakes::Record;
+use crate::place::Place;
+use crate::scripts::Scripts;
 use leptos::prelude::*;
-use mlv_api::{Catalog, Diagnostic, Lineage, ResultSet, StatementOutcome, ViewRun};
+use mlv_api::{Catalog, Diagnostic, Lineage, ResultSet, Run, StatementOutcome, Trial, ViewRun};
 use std::collections::HashMap;
+use std::sync::Arc;
 
 #[derive(Clone, Copy)]
 pub struct State {
+    pub place: StoredValue<Place, LocalStorage>,
+    pub content: StoredValue<Content>,
+    pub scripts: Scripts,
+    /// How much of the engine has arrived, while it is on its way.
+    pub download: RwSignal<Option<f64>>,
+    /// As `keepOffline` tells it.
+    pub offline: RwSignal<String>,
+    /// The browser has not promised to keep the lake.
+    pub may_be_evicted: RwSignal<bool>,
     pub engine: StoredValue<Option<Lakehouse>, LocalStorage>,
     pub editor: StoredValue<Option<Editor>, LocalStorage>,
     /// What is under way, if anything is.
@@ -31,6 +45,12 @@ pub struct State {
     pub is_report_new: RwSignal<bool>,
     /// The lineage node whose details are open.
     pub selected: RwSignal<Option<String>>,
+    /// A past run, which the graph shows in the place of the present.
+    pub shown_run: RwSignal<Option<Run>>,
+    /// The table that the inspector is on.
+    pub inspected: RwSignal<String>,
+    /// Of the constraints that the editor's cursor is in.
+    pub trial: RwSignal<Option<Trial>>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -44,6 +64,7 @@ pub enum Live {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Page {
     Workspace,
+    Inspector,
     Monitor,
     Health,
     Schedules,
@@ -62,6 +83,10 @@ pub struct Report {
     pub notices: Vec<String>,
     pub error: Option<Diagnostic>,
     pub offers: Vec<Offer>,
+    /// A folder of definitions that has just been added.
+    pub project: Option<String>,
+    /// Runs what was refused because it would break a view.
+    pub insist: Option<Arc<dyn Fn() + Send + Sync>>,
 }
 
 /// A file or folder, with SQL that would load it.
@@ -73,14 +98,27 @@ pub struct Offer {
 }
 
 impl Report {
+    pub fn notice(text: &str) -> Self {
+        Self { notices: vec![text.into()], ..Self::default() }
+    }
+
     pub fn failure(error: Diagnostic) -> Self {
         Self { error: Some(error), ..Self::default() }
     }
 }
 
 impl State {
-    pub fn new() -> Self {
+    pub fn new(place: Place, content: Content) -> Self {
         Self {
+            scripts: Scripts::new(place.scripts_key(), place.first_script(&content)),
+            place: StoredValue::new_local(place),
+            content: StoredValue::new(content),
+            download: RwSignal::default(),
+            offline: RwSignal::default(),
+            may_be_evicted: RwSignal::default(),
+            shown_run: RwSignal::default(),
+            inspected: RwSignal::default(),
+            trial: RwSignal::default(),
             engine: StoredValue::new_local(None),
             editor: StoredValue::new_local(None),
             busy: RwSignal::new(Some("Starting the engine".into())),
@@ -110,23 +148,24 @@ impl State {
     pub fn with_editor(self, act: impl FnOnce(&Editor)) {
         self.editor.get_value().iter().next().map(act);
     }
-}
 
-/// A small text that outlasts a reload. Where the browser gives no storage, nothing is kept.
-pub struct Saved(pub &'static str);
-
-impl Saved {
-    pub const SCRIPT: Self = Self("mlv.script");
-    pub const LAKE: Self = Self("mlv.lake");
-    pub const CLOCK: Self = Self("mlv.clock");
-    pub const SAMPLE: Self = Self("mlv.sample");
-
-    pub fn get(&self) -> Option<String> {
-        window().local_storage().ok()??.get_item(self.0).ok()?
+    /// `None` unless the lake is in the browser's storage.
+    pub fn stored_record(self) -> Option<Record> {
+        self.place.with_value(Place::record).filter(|_| self.is_stored.get_untracked())
     }
 
-    /// Says whether it was kept.
-    pub fn set(&self, value: &str) -> bool {
-        window().local_storage().ok().flatten().is_some_and(|storage| storage.set_item(self.0, value).is_ok())
+    /// Says whether the browser kept it.
+    pub fn set_record(self, record: Record) -> bool {
+        let is_kept = record.keep();
+        if is_kept || !self.is_stored.get_untracked() {
+            self.place.set_value(Place::Stored(record));
+        }
+        is_kept
+    }
+
+    /// For when another lake takes this one's place.
+    pub fn forget_choices(self) {
+        self.selected.set(None);
+        self.shown_run.set(None);
     }
 }

@@ -1,24 +1,18 @@
-//! What the user drops or picks. SQL joins the script, lakes and Delta tables are imported, and the rest goes under `Files/uploads/`.
+//! What the user drops or picks. SQL and notebooks open in tabs, lakes and Delta tables are imported, and the rest goes under `Files/uploads/`.
 
+use crate::browser::dropped_files;
 use crate::engine::describe;
 use crate::state::{Offer, Report, State};
-use js_sys::{Array, Promise, Uint8Array};
+use js_sys::{Array, Uint8Array};
 use leptos::prelude::*;
-use mlv_api::{Catalog, Diagnostic, Request, Response};
+use mlv_api::{Action, Catalog, Diagnostic, Project, Request, Response, Severity, SourceFile};
 use std::collections::BTreeMap;
-use std::io::{Cursor, Write};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{DataTransfer, File, FileList};
 
 /// The engine has 4 GiB in all, and a file passes through it whole.
 const MAX_FILE_BYTES: f64 = (1u64 << 30) as f64;
-
-#[wasm_bindgen(raw_module = "../editor.js")]
-extern "C" {
-    #[wasm_bindgen(js_name = droppedFiles)]
-    fn dropped_files(data: &DataTransfer) -> Promise;
-}
 
 /// Each with its path, which starts with its folder if it came in one.
 type Files = Vec<(String, File)>;
@@ -53,12 +47,14 @@ fn receive(state: State, files: impl Future<Output = Result<Files, Diagnostic>> 
         for (path, file) in files.await? {
             items.entry(path.split('/').next().unwrap_or_default().to_owned()).or_default().push((path, file));
         }
+        let all: Files = items.values().flatten().cloned().collect();
         for (name, files) in items {
             if let Err(error) = add(state, &name, &files, &mut report).await {
                 report.error = Some(Diagnostic { message: format!("{name}: {}", error.message), ..error });
-                break;
+                return Ok(report);
             }
         }
+        open_sources(state, &all, &mut report).await?;
         Ok(report)
     });
 }
@@ -80,11 +76,7 @@ async fn add(state: State, name: &str, files: &Files, report: &mut Report) -> Re
     match suffix.to_lowercase().as_str() {
         _ if is_delta => report.notices.push(crate::lakes::import(state, name, &zipped(files).await?).await?),
         ".zip" => report.notices.push(crate::lakes::import(state, name, &bytes_of(&files[0].1).await?).await?),
-        ".sql" => {
-            let text = JsFuture::from(files[0].1.text()).await.map_err(describe)?.as_string().unwrap_or_default();
-            state.with_editor(|editor| editor.append(&text));
-            report.notices.push(format!("{name} is now at the end of the script, selected."));
-        }
+        _ if !is_folder && SourceFile::is_source(name) => {}
         _ => {
             // What is already there may have been loaded, so it is never overwritten.
             let is_other = |file: &str, path: &str| {
@@ -99,7 +91,10 @@ async fn add(state: State, name: &str, files: &Files, report: &mut Report) -> Re
                 state.lake()?.send(&request, Some(bytes_of(file).await?), drop).await?;
             }
             state.look_at_lake().await?;
-            report.offers.push(offer(state, place).await);
+            match files.iter().any(|(path, _)| is_source(path)) {
+                true => report.project = Some(place),
+                false => report.offers.push(offer(state, place).await),
+            }
         }
     }
     Ok(())
@@ -110,13 +105,50 @@ async fn bytes_of(file: &File) -> Result<Uint8Array, Diagnostic> {
 }
 
 async fn zipped(files: &Files) -> Result<Uint8Array, Diagnostic> {
-    let failed = |error: std::io::Error| Diagnostic::new("MLV_BAD_ZIP", error.to_string());
-    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    let mut contents = Vec::new();
     for (path, file) in files {
-        zip.start_file(path, zip::write::SimpleFileOptions::default()).map_err(|error| failed(error.into()))?;
-        zip.write_all(&bytes_of(file).await?.to_vec()).map_err(failed)?;
+        contents.push((path.clone(), bytes_of(file).await?.to_vec()));
     }
-    Ok(Uint8Array::from(&zip.finish().map_err(|error| failed(error.into()))?.into_inner()[..]))
+    crate::lakes::zipped(&contents)
+}
+
+fn is_source(path: &str) -> bool {
+    SourceFile::is_source(path) && !path.split('/').any(SourceFile::is_ignored) && !path.contains("/Files/")
+}
+
+/// A plain file gets a tab as it is. Notebooks and folders share one, with their statements in dependency order.
+async fn open_sources(state: State, all: &Files, report: &mut Report) -> Result<(), Diagnostic> {
+    let mut files = Vec::new();
+    for (path, file) in all.iter().filter(|(path, _)| is_source(path)) {
+        let text = JsFuture::from(file.text()).await.map_err(describe)?.as_string().unwrap_or_default();
+        let in_folder = path.split_once('/').map(|(_, rest)| rest.to_owned());
+        let file = SourceFile { path: path.clone(), text: text.replace("\r\n", "\n"), in_folder, is_library: false };
+        if file.is_plain_sql() && file.in_folder.is_none() {
+            report.notices.push(format!("{path} is open in a new tab."));
+            state.scripts.add(state, Some(path), file.text);
+        } else {
+            files.push(file);
+        }
+    }
+    files.sort_by(|a, b| a.path.cmp(&b.path));
+    let Some(name) = files.first().and_then(|file| file.path.split('/').next()).map(str::to_owned) else {
+        return Ok(());
+    };
+    let project =
+        Project { files, action: Action::Read, params: Default::default(), cells: Default::default(), page_rows: None };
+    let Response::Project(outcome) = state.ask(Request::Project(project)).await? else { return Ok(()) };
+    for finding in outcome.findings {
+        let message = format!("{}: {}", finding.place().unwrap_or_default(), finding.diagnostic.message);
+        match finding.severity {
+            Severity::Error => report.error = Some(Diagnostic { message, location: None, ..finding.diagnostic }),
+            _ => report.notices.push(message),
+        }
+    }
+    for script in outcome.files.into_iter().filter(|script| !script.text.is_empty()) {
+        report.notices.push(format!("The SQL of {name} is open in a new tab, in dependency order."));
+        state.scripts.add(state, Some(&name), script.text);
+    }
+    Ok(())
 }
 
 /// A preview of a file or folder, with SQL that loads it into a new table.
@@ -133,9 +165,9 @@ pub async fn offer(state: State, path: String) -> Offer {
         _ => Err(Diagnostic::new("INTERNAL_ERROR", "The engine gave no preview.")),
     });
     // The error says which option to add, so there must be SQL to add it to.
-    let quoted = path.replace('\\', "\\\\").replace('\'', "\\'");
+    let quoted = mlv_api::quote_string(&path);
     let draft = format!(
-        "CREATE SCHEMA IF NOT EXISTS bronze;\nCREATE TABLE IF NOT EXISTS {table};\nCOPY INTO {table} FROM '{quoted}'\nFILEFORMAT = CSV\n\
+        "CREATE SCHEMA IF NOT EXISTS bronze;\nCREATE TABLE IF NOT EXISTS {table};\nCOPY INTO {table} FROM {quoted}\nFILEFORMAT = CSV\n\
          FORMAT_OPTIONS ('header' = 'true', 'inferSchema' = 'true')\nCOPY_OPTIONS ('mergeSchema' = 'true');"
     );
     let is_csv = [".csv", ".tsv", ".txt"].iter().any(|suffix| path.to_lowercase().contains(suffix));

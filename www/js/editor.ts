@@ -3,9 +3,9 @@
 import { acceptCompletion, autocompletion } from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap, isolateHistory } from "@codemirror/commands";
 import { bracketMatching } from "@codemirror/language";
-import { diagnosticCount, setDiagnostics } from "@codemirror/lint";
+import { diagnosticCount, lintKeymap, setDiagnostics, type Diagnostic } from "@codemirror/lint";
 import { searchKeymap } from "@codemirror/search";
-import { Compartment } from "@codemirror/state";
+import { Compartment, EditorState } from "@codemirror/state";
 import {
   drawSelection,
   EditorView,
@@ -16,13 +16,15 @@ import {
 } from "@codemirror/view";
 import { sparkSql, type LakeSchemas } from "./editor/spark-sql.js";
 import { theme } from "./editor/theme.js";
+import type { Finding, FunctionEntry } from "./messages.js";
 
 export interface EditorOptions {
   doc: string;
+  isReadOnly?: boolean;
   /** Hears every change, including those of `setText`, `insert` and `append`, before they return. */
   onChange(text: string): void;
-  /** Hears Ctrl+Enter, or Cmd+Enter on a Mac. */
-  onRun(): void;
+  onMove?(): void;
+  onCommand(command: "run" | "runStatement" | "format"): void;
 }
 
 /** Offsets count UTF-16 code units of `text()`, in which every line ends in "\n". */
@@ -30,54 +32,67 @@ export interface Editor {
   text(): string;
   /** Replaces everything, as one step that can be undone. */
   setText(text: string): void;
+  /** Shows another document. One that has been shown under this key, with this text, keeps its cursor and its undo. */
+  open(key: number, text: string): void;
   selection(): { from: number; to: number; text: string };
   /** Replaces the selection. */
   insert(text: string): void;
   /** Adds a statement at the end, and selects it. */
   append(text: string): void;
   focus(): void;
-  /** Underlines a range until the next edit. */
+  /** Underlines a range until the next edit, in the place of any findings. */
   showError(from: number, to: number, message: string): void;
+  showFindingsJson(json: string): void;
   clearError(): void;
   /** Offers the names in `{"schema": {"table": ["column"]}}` for completion. */
   setSchemaJson(json: string): void;
+  setFunctionsJson(json: string): void;
 }
 
 export function createEditor(parent: HTMLElement, options: EditorOptions): Editor {
-  const language = new Compartment();
-  const run = () => {
-    options.onRun();
-    return true;
-  };
-  const view = new EditorView({
-    parent,
-    doc: options.doc,
-    extensions: [
-      lineNumbers(),
-      highlightActiveLineGutter(),
-      highlightSpecialChars(),
-      drawSelection(),
-      history(),
-      bracketMatching(),
-      autocompletion({ icons: false }),
-      keymap.of([
-        { key: "Mod-Enter", run },
-        // Tab otherwise moves the focus on, so that the editor is no trap for a keyboard user.
-        { key: "Tab", run: acceptCompletion },
-        ...defaultKeymap,
-        ...historyKeymap,
-        ...searchKeymap,
-      ]),
-      language.of(sparkSql({})),
-      theme,
-      EditorView.contentAttributes.of({ "aria-label": "SQL editor" }),
-      EditorView.updateListener.of((update) => {
-        if (!update.docChanged) return;
-        editor.clearError();
-        options.onChange(editor.text());
-      }),
-    ],
+  const [language, parked] = [new Compartment(), new Map<number, EditorState>()];
+  let [schemas, functions]: [LakeSchemas, FunctionEntry[]] = [{}, []];
+  let [shownKey, hasRunError] = [0, false];
+  const command = (key: string, name: Parameters<EditorOptions["onCommand"]>[0]) => ({
+    key,
+    run: () => (options.onCommand(name), true),
   });
+  const extensions = [
+    lineNumbers(),
+    highlightActiveLineGutter(),
+    highlightSpecialChars(),
+    drawSelection(),
+    history(),
+    bracketMatching(),
+    autocompletion({ icons: false }),
+    keymap.of([
+      command("Mod-Enter", "run"),
+      command("Shift-Enter", "runStatement"),
+      command("Shift-Alt-f", "format"),
+      // Tab otherwise moves the focus on, so that the editor is no trap for a keyboard user.
+      { key: "Tab", run: acceptCompletion },
+      ...defaultKeymap,
+      ...historyKeymap,
+      ...searchKeymap,
+      ...lintKeymap,
+    ]),
+    language.of(sparkSql(schemas, functions)),
+    theme,
+    EditorState.readOnly.of(options.isReadOnly ?? false),
+    EditorView.contentAttributes.of({ "aria-label": "SQL editor", tabindex: "0" }),
+    EditorView.updateListener.of((update) => {
+      if (update.docChanged) {
+        if (hasRunError) editor.clearError();
+        options.onChange(editor.text());
+      } else if (update.selectionSet) options.onMove?.();
+    }),
+  ];
+  const view = new EditorView({ parent, doc: options.doc, extensions });
+  const relearn = () => view.dispatch({ effects: language.reconfigure(sparkSql(schemas, functions)) });
+  const underline = (from: number, to: number, severity: Diagnostic["severity"], message: string): Diagnostic => {
+    const clamp = (offset: number, least: number) => Math.min(Math.max(offset, least), view.state.doc.length);
+    return { from: clamp(from, 0), to: clamp(to, clamp(from, 0)), severity, message };
+  };
 
   const editor: Editor = {
     text: () => view.state.doc.toString(),
@@ -89,12 +104,22 @@ export function createEditor(parent: HTMLElement, options: EditorOptions): Edito
         scrollIntoView: true,
       });
     },
+    open(key, text) {
+      editor.clearError();
+      parked.set(shownKey, view.state);
+      const earlier = parked.get((shownKey = key));
+      view.setState(earlier?.doc.toString() === text ? earlier : EditorState.create({ doc: text, extensions }));
+      relearn();
+    },
     selection() {
       const { from, to } = view.state.selection.main;
       return { from, to, text: view.state.sliceDoc(from, to) };
     },
-    insert: (text) => view.dispatch(view.state.replaceSelection(text), { scrollIntoView: true }),
+    insert(text) {
+      if (!options.isReadOnly) view.dispatch(view.state.replaceSelection(text), { scrollIntoView: true });
+    },
     append(text) {
+      if (options.isReadOnly) return;
       const end = view.state.doc.length;
       const before = editor.text().trimEnd();
       // A last statement with no semicolon would run into the new one.
@@ -109,19 +134,28 @@ export function createEditor(parent: HTMLElement, options: EditorOptions): Edito
     },
     focus: () => view.focus(),
     showError(from, to, message) {
-      const clamp = (offset: number, least: number) => Math.min(Math.max(offset, least), view.state.doc.length);
-      const start = clamp(from, 0);
-      view.dispatch(setDiagnostics(view.state, [{ from: start, to: clamp(to, start), severity: "error", message }]), {
-        effects: EditorView.scrollIntoView(start, { yMargin: 40 }),
-      });
+      const error = underline(from, to, "error", message);
+      hasRunError = true;
+      view.dispatch(setDiagnostics(view.state, [error]), { effects: EditorView.scrollIntoView(error.from, { yMargin: 40 }) });
+    },
+    showFindingsJson(json) {
+      const marks = (JSON.parse(json) as Finding[]).flatMap(({ location, severity, message, help }) =>
+        location ? [underline(location.from, location.to, severity === "error" ? severity : "warning", `${message} ${help ?? ""}`)] : [],
+      );
+      if (!hasRunError) view.dispatch(setDiagnostics(view.state, marks));
     },
     clearError() {
+      hasRunError = false;
       if (diagnosticCount(view.state) > 0) view.dispatch(setDiagnostics(view.state, []));
     },
-    setSchemaJson: (json) =>
-      view.dispatch({ effects: language.reconfigure(sparkSql(JSON.parse(json) as LakeSchemas)) }),
+    setSchemaJson(json) {
+      schemas = JSON.parse(json) as LakeSchemas;
+      relearn();
+    },
+    setFunctionsJson(json) {
+      functions = JSON.parse(json) as FunctionEntry[];
+      relearn();
+    },
   };
   return editor;
 }
-
-export { droppedFiles } from "./dropped.js";

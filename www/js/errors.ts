@@ -36,7 +36,7 @@ export function engineLoadFailed(cause: string): Diagnostic {
   return diagnostic(
     "ENGINE_LOAD_FAILED",
     `The engine could not be loaded: ${cause}`,
-    "Serve worker.js and the engine folder beside mlv.js, from the page's own origin.",
+    "Serve worker.js and the engine folder beside mlv.js, with Access-Control-Allow-Origin if the page is on another origin.",
   );
 }
 

@@ -9,8 +9,16 @@ export type EngineRequest =
       pageRows?: number | null;
       keepResults?: boolean;
       isSingle?: boolean;
+      at?: number | null;
+      guardsViews?: boolean;
     }
   | { type: "fetch"; cursor: number; offset: number; limit: number }
+  | { type: "sort"; cursor: number; column: number | null; descending: boolean }
+  | { type: "profile"; cursor: number; column: number }
+  | { type: "lint"; text: string; at?: number | null }
+  | { type: "format"; text: string }
+  | { type: "functions" }
+  | { type: "project"; files: SourceFile[]; action: Action; params?: Record<string, string>; cells?: CellFormat }
   | { type: "close"; cursor: number }
   | { type: "refresh"; views: string[]; full: boolean; withUpstream: boolean; verify: boolean; cells: CellFormat }
   | { type: "download"; cursor: number; format: FileFormat }
@@ -31,6 +39,11 @@ export type EngineRequest =
 export type EngineResponse =
   | { type: "sql"; statements: StatementOutcome[]; error: Diagnostic | null }
   | { type: "rows"; rows: Cells[] }
+  | ({ type: "profile" } & Profile)
+  | { type: "lint"; findings: Finding[]; trial: Trial | null }
+  | { type: "text"; text: string }
+  | { type: "functions"; functions: FunctionEntry[] }
+  | { type: "project"; findings: Finding[]; statements: StatementOutcome[]; tests: TestOutcome[]; files: SourceFile[] }
   | ({ type: "catalog" } & Catalog)
   | { type: "lineage"; nodes: LineageNode[] }
   | { type: "runs"; runs: Run[] }
@@ -250,3 +263,52 @@ export type Timing =
   | { type: "weekly"; weekdays: number[]; times: number[] }
   | { type: "monthly"; every: number; days: number[]; times: number[] }
   | { type: "cron"; pattern: string };
+
+export interface SourceFile {
+  path: string;
+  text: string;
+  inFolder?: string | null;
+  isLibrary?: boolean;
+}
+
+export type Action =
+  | { type: "read" | "run" | "check" }
+  | { type: "plan"; prune: boolean; withRows: boolean }
+  | { type: "apply"; prune: boolean }
+  | { type: "test"; filter: string }
+  | { type: "export"; format: "notebook" | "ipynb" | "pipeline" };
+
+export interface Finding extends Diagnostic {
+  severity: "error" | "warning" | "note";
+  file: string | null;
+}
+
+export interface TestOutcome {
+  name: string;
+  file: string;
+  durationMs: number;
+  failure: Finding | null;
+}
+
+export interface Trial {
+  passing: number;
+  dropped: number;
+  failing: number;
+  isPartial: boolean;
+  rows: NonNullable<StatementOutcome["result"]>;
+}
+
+export interface FunctionEntry {
+  name: string;
+  usage: string;
+  summary: string;
+}
+
+export interface Profile {
+  nulls: number;
+  distinct: number;
+  min: string | null;
+  max: string | null;
+  top: [value: string, count: number][];
+  histogram: number[];
+}

@@ -1,4 +1,4 @@
-// What the page and the worker offer each other. Both travel on the worker's one port, so the
+// What the page and the worker offer each other. Both travel on the lake's one port, so the
 // page hears a call's events before its answer, and a crash before anything that follows it.
 
 import type { ProxyMarked } from "comlink";
@@ -6,7 +6,7 @@ import type { Diagnostic } from "./messages.js";
 import type { SqlDocument } from "./sql-document.js";
 import type { Bytes, Store } from "./stores/store.js";
 
-export type WorkerSetup = { name: string; isSimulated: boolean } & (
+export type WorkerSetup = { name: string; isSimulated: boolean; build: string; asksFirst: boolean } & (
   | { storage: "memory"; url: string | undefined }
   /** The worker holds the Web Lock `lifeLock` until it ends. */
   | { storage: "browser"; lifeLock: string }
@@ -24,10 +24,14 @@ export interface WorkerApi {
   request(callId: number, requestJson: string, bytes?: Uint8Array): Promise<string | Bytes>;
   sql(callId: number, requestJson: string): Promise<SqlAnswer>;
   memoryBytes(): number;
+  /** Lets go of the lake, in a worker that others go on using. */
+  close(): void;
 }
 
 export interface PageApi {
   memoryStore: Store & ProxyMarked;
   event(callId: number, eventJson: string): void;
   crashed(cause: string): void;
+  progress(fraction: number): void;
+  mayFetch(url: string): Promise<boolean>;
 }

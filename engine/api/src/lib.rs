@@ -24,7 +24,7 @@ pub use project::{Action, ExportFormat, Finding, Project, ProjectOutcome, Severi
 pub use results::{CellFormat, Column, ResultSet, Row, ScriptOutcome, StatementOutcome, json_document, json_rows};
 pub use runs::{ConstraintCount, Forecast, Outlook, Policy, Run, Status, Step, ViewRun};
 pub use schedules::{Schedule, Timing};
-pub use secrets::{is_secret_name, mask_secrets};
+pub use secrets::{is_secret_name, mask_for_keeping, mask_secrets};
 
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -136,6 +136,8 @@ pub struct Script {
     pub is_single: bool,
     /// Runs only the statement at this place, in UTF-16 code units.
     pub at: Option<usize>,
+    /// Refuses the text, before any of it runs, if it would break a stored view.
+    pub guards_views: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

@@ -24,6 +24,20 @@ pub fn mask_secrets(text: &str) -> String {
     masked + rest
 }
 
+/// [`mask_secrets`], and the value of each `SET` whose key is a secret's, for a script that is saved or shared.
+pub fn mask_for_keeping(script: &str) -> String {
+    let statement = |text: &str| {
+        let Some((before, value)) = text.split_once('=') else { return text.to_owned() };
+        match before.split_whitespace().rev().collect::<Vec<_>>()[..] {
+            [key, verb, ..] if verb.eq_ignore_ascii_case("SET") && is_secret_name(key) && key.contains('.') => {
+                format!("{before}= {}", "*".repeat(value.trim().len()))
+            }
+            _ => text.to_owned(),
+        }
+    };
+    mask_secrets(script).split(';').map(statement).collect::<Vec<_>>().join(";")
+}
+
 fn mask_address(address: &str) -> String {
     let stars = |secret: &str| "*".repeat(secret.len());
     let (place, query) = address.split_at(address.find('?').unwrap_or(address.len()));

@@ -29,6 +29,7 @@ pub struct Engine {
 }
 
 /// What the statements of one request share.
+#[derive(Clone)]
 struct Call {
     listener: Listener,
     stop: Arc<Stop>,
@@ -166,7 +167,16 @@ impl Engine {
             let (joined, mut outcome) = (project::Joined::of(&job, &files).await?, ProjectOutcome::default());
             outcome.findings = joined.findings.clone();
             if !project::has_error(&outcome.findings) {
-                let ran = self.script(&Script { text: joined.text.clone(), params, ..Script::default() }, call).await;
+                // The script repeats settings wherever the order needs them, which is nothing to tell of.
+                let outer = call.listener.clone();
+                let is_setting =
+                    |message: &str| ["Set ", "Reset ", "Using "].iter().any(|word| message.starts_with(word));
+                let listener: Listener = Arc::new(move |event| match &event {
+                    Event::StatementFinished { message } if is_setting(message) => {}
+                    _ => outer(event),
+                });
+                let script = Script { text: joined.text.clone(), params, ..Script::default() };
+                let ran = self.script(&script, &Call { listener, ..call.clone() }).await;
                 outcome.findings.extend(ran.error.map(|error| joined.finding(error)));
                 outcome.statements = ran.statements;
                 // Each notebook is a session of its own.
@@ -189,6 +199,13 @@ impl Engine {
         }
         let at = script.at.map(|at| byte_offset(&script.text, at));
         let only = at.map(|at| spans.partition_point(|span| span.start <= at).saturating_sub(1));
+        if script.guards_views {
+            let text =
+                only.and_then(|only| spans.get(only)).map_or(&*script.text, |span| &script.text[span.start..span.end]);
+            if let Err(error) = without_panic(project::refuse_breaks(&self.job(call), text).boxed()).await {
+                return ScriptOutcome { error: Some(*error.0), ..outcome };
+            }
+        }
         for (index, span) in
             spans.iter().copied().enumerate().filter(|(index, _)| only.is_none_or(|only| only == *index))
         {

@@ -29,14 +29,6 @@ struct Pages {
 }
 
 impl Pages {
-    fn column(&self, at: usize) -> Result<ArrayRef> {
-        let Some(column) = self.rows.columns.get(at) else {
-            bail!("MLV_BAD_REQUEST", "The result has no column {at}.")
-        };
-        let parts: Vec<_> = self.rows.batches.iter().map(|batch| batch.column(at).as_ref()).collect();
-        Ok(if parts.is_empty() { new_empty_array(&column.ty.to_arrow()) } else { concat(&parts)? })
-    }
-
     /// A stretch of the rows in their sorted order, if they have one.
     fn sorted(&self, offset: usize, limit: usize) -> Result<Option<Rows>> {
         let Some(order) = &self.order else { return Ok(None) };
@@ -94,7 +86,7 @@ impl Cursors {
             pages.order = None;
             if let Some(column) = column {
                 let options = Some(SortOptions { descending, nulls_first: !descending });
-                let ranks = lexsort_to_indices(&[SortColumn { values: pages.column(column)?, options }], None)?;
+                let ranks = lexsort_to_indices(&[SortColumn { values: pages.rows.column(column)?, options }], None)?;
                 let batches = pages.rows.batches.iter().enumerate();
                 let places =
                     Vec::from_iter(batches.flat_map(|(at, batch)| (0..batch.num_rows()).map(move |row| (at, row))));
@@ -106,7 +98,7 @@ impl Cursors {
 
     pub fn profile(&self, cursor: u64, column: usize) -> Result<Profile> {
         self.with(cursor, |pages| {
-            crate::profile::profile(&pages.column(column)?, &pages.rows.columns[column].ty, &pages.settings)
+            crate::profile::profile(&pages.rows.column(column)?, &pages.rows.columns[column].ty, &pages.settings)
         })
     }
 
@@ -123,6 +115,12 @@ impl Cursors {
 }
 
 impl Rows {
+    pub fn column(&self, at: usize) -> Result<ArrayRef> {
+        let Some(column) = self.columns.get(at) else { bail!("MLV_BAD_REQUEST", "The result has no column {at}.") };
+        let parts: Vec<_> = self.batches.iter().map(|batch| batch.column(at).as_ref()).collect();
+        Ok(if parts.is_empty() { new_empty_array(&column.ty.to_arrow()) } else { concat(&parts)? })
+    }
+
     pub fn count(&self) -> usize {
         self.batches.iter().map(RecordBatch::num_rows).sum()
     }

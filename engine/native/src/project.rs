@@ -106,6 +106,7 @@ impl Client {
             }
             .map_err(cannot)?;
         }
+        let mut interrupt = tokio::spawn(tokio::signal::ctrl_c());
         loop {
             match self.check(paths, params, is_strict).await {
                 Err(Failure::Output(error)) => return Err(error.into()),
@@ -114,7 +115,7 @@ impl Client {
             say("Watching for changes. Ctrl+C stops.")?;
             tokio::select! {
                 _ = changes.recv() => {}
-                _ = tokio::signal::ctrl_c() => return Ok(()),
+                _ = &mut interrupt => return Ok(()),
             }
             while let Ok(Some(())) = tokio::time::timeout(SETTLING, changes.recv()).await {}
         }

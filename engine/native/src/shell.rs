@@ -1,7 +1,7 @@
 //! `mlv shell`: one session, a statement at a time.
 
 use crate::client::{Client, Failure};
-use mlv_api::{Request, Response, mask_secrets, quote_identifier};
+use mlv_api::{Request, Response, mask_for_keeping, quote_identifier};
 use parking_lot::Mutex;
 use reedline::{
     ColumnarMenu, Completer, CompletionResult, DefaultPrompt, DefaultPromptSegment, Emacs, FileBackedHistory, History,
@@ -59,13 +59,6 @@ fn is_farewell(text: &str) -> bool {
     LEAVING.contains(&text.trim().trim_end_matches(';').to_lowercase().as_str())
 }
 
-/// A statement that may hold a key is left out.
-fn is_fit_to_keep(text: &str) -> bool {
-    let sets_key =
-        |statement: &str| statement.split_once('=').is_some_and(|(before, _)| mlv_api::is_secret_name(before));
-    mask_secrets(text) == text && !text.split(';').any(sets_key)
-}
-
 fn stored_history() -> Option<FileBackedHistory> {
     let file =
         std::env::var_os("MLV_HISTORY").map(Into::into).or(std::env::home_dir().map(|home| home.join(".mlv_history")));
@@ -113,7 +106,8 @@ impl Client {
                 Signal::CtrlC(..) => continue,
                 _ => return Ok(()),
             };
-            if let Some(stored) = stored.as_mut().filter(|_| is_fit_to_keep(&text)) {
+            // A statement that holds a key is not kept.
+            if let Some(stored) = stored.as_mut().filter(|_| mask_for_keeping(&text) == text) {
                 stored.save(HistoryItem::from_command_line(&text)).ok();
                 stored.sync().ok();
             }

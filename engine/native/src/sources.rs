@@ -42,6 +42,12 @@ pub fn gather(paths: &[PathBuf]) -> Result<Vec<SourceFile>, Failure> {
         files
             .extend(neighbours.filter(|file| !file.is_plain_sql()).map(|file| SourceFile { is_library: true, ..file }));
     }
+    // One file may be named in several ways.
+    let mut seen = std::collections::HashSet::new();
+    files.retain(|file| {
+        (file.is_plain_sql() && file.in_folder.is_none())
+            || std::fs::canonicalize(&file.path).map_or(true, |it| seen.insert(it))
+    });
     Ok(files)
 }
 
@@ -64,7 +70,15 @@ fn under(folder: &Path, depth: usize) -> Result<Vec<PathBuf>, Failure> {
     for entry in
         WalkDir::new(folder).max_depth(depth).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_wanted)
     {
-        let entry = entry.map_err(|error| Failure::Usage(format!("Cannot read {}: {error}", folder.display())))?;
+        let entry = match entry {
+            // A link to nothing, such as an editor's lock.
+            Err(error)
+                if error.depth() > 0 && error.io_error().is_some_and(|it| it.kind() == io::ErrorKind::NotFound) =>
+            {
+                continue;
+            }
+            entry => entry.map_err(|error| Failure::Usage(format!("Cannot read {}: {error}", folder.display())))?,
+        };
         if entry.file_type().is_file() && SourceFile::is_source(&entry.file_name().to_string_lossy()) {
             files.push(entry.into_path());
         }

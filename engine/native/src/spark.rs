@@ -12,8 +12,10 @@ use std::time::Duration;
 const CANCEL_POLL: Duration = Duration::from_millis(30);
 /// For the last words to a cluster that may be gone.
 const FAREWELL: Duration = Duration::from_millis(300);
-/// About five seconds of them. The client's own default goes on for ten minutes.
-const RETRIES: u32 = 4;
+/// How often a cluster is asked whether it is still there, and how long it has to answer.
+const HEARTBEAT: Duration = Duration::from_secs(30);
+/// For calls that are safe to repeat. The client's own default goes on for ten minutes.
+const RETRIES: u32 = 3;
 
 pub struct Spark(ChannelBuilder);
 
@@ -25,8 +27,8 @@ impl Spark {
     }
 
     fn failure(&self, error: SparkError) -> Diagnostic {
-        let message = error.message();
-        let cause = message.split("\n\nJVM stacktrace").next().unwrap_or_default().lines().next().unwrap_or_default();
+        let text = if error.message.trim().is_empty() { error.message() } else { error.message };
+        let cause = text.trim().lines().next().unwrap_or_default();
         Diagnostic::new("MLV_SPARK_FAILED", mlv_api::mask_secrets(&format!("Spark at {}: {cause}", self.0.endpoint())))
     }
 }
@@ -48,7 +50,16 @@ impl Cluster for Spark {
                 tokio::time::sleep(CANCEL_POLL).await;
             }
         };
+        let silence = async {
+            loop {
+                tokio::time::sleep(HEARTBEAT).await;
+                if tokio::time::timeout(HEARTBEAT, client.get_configs(&[])).await.is_err() {
+                    return SparkError::connect_msg("It no longer answers.");
+                }
+            }
+        };
         let outcome = tokio::select! {
+            error = silence => Err(self.failure(error)),
             outcome = work => outcome.map_err(|error| self.failure(error)),
             () = cancel => Err(Diagnostic::new("CANCELED", "The statement was canceled.")),
         };
@@ -71,7 +82,7 @@ fn literally(url: &str) -> String {
     url.chars().flat_map(|c| "\\*?[]{}".contains(c).then_some('\\').into_iter().chain([c])).collect()
 }
 
-fn files(urls: &[String], columns: String, file_column: &str) -> Relation {
+fn files(urls: &[String], columns: String, file_column: Option<&str>) -> Relation {
     let source = proto::read::DataSource {
         format: Some("parquet".into()),
         schema: Some(columns),
@@ -89,7 +100,8 @@ fn files(urls: &[String], columns: String, file_column: &str) -> Relation {
         })),
         ..Default::default()
     };
-    let expressions = ["*".into(), format!("_metadata.file_path AS {file_column}")].map(expression).into();
+    let file = file_column.map(|name| format!("_metadata.file_path AS {name}"));
+    let expressions = ["*".into()].into_iter().chain(file).map(expression).collect();
     relation(RelType::Project(proto::Project { input: Some(relation(RelType::Read(read)).into()), expressions }.into()))
 }
 
@@ -135,7 +147,8 @@ async fn take(client: &SparkConnectClient, step: ClusterStep) -> Result<(), Spar
         client_type: Some(concat!("mlv/", env!("CARGO_PKG_VERSION")).into()),
         ..Default::default()
     };
-    let mut responses = client.execute_plan_reattachable(request).await?;
-    while responses.message().await?.is_some() {}
+    // Not reattachable, so that the stream has no time limit.
+    let mut responses = client.execute_plan(request).await?;
+    while responses.message().await.map_err(SparkError::from_grpc_status)?.is_some() {}
     Ok(())
 }

@@ -89,7 +89,9 @@ impl Settings {
     /// What makes a session of Spark 3.5 or 4 give the same answers, whatever its own defaults are.
     pub fn for_spark(&self) -> BTreeMap<&'static str, String> {
         let keys = FIXED.iter().map(|(key, _)| *key).filter(|key| *key != OVERWRITE_MODE).chain([TIME_ZONE]);
-        keys.filter_map(|key| Some((key, self.get(key)?.to_owned()))).collect()
+        let as_before = ["spark.sql.legacy.codingErrorAction", "spark.sql.legacy.disableMapKeyNormalization"];
+        let own = keys.filter_map(|key| Some((key, self.get(key)?.to_owned())));
+        own.chain(as_before.map(|key| (key, "true".into()))).collect()
     }
 
     pub fn from_pairs(pairs: &BTreeMap<String, String>) -> Result<Self> {

@@ -47,6 +47,8 @@ export class Engine {
     return Object.assign(new Engine(), { host });
   }
 
+  free() {}
+
   async handle(requestJson, bytes, onEvent) {
     const { type, text, path } = JSON.parse(requestJson);
     if (type === "cancel") this.canceled = true;

@@ -1,6 +1,7 @@
 //! The lake's schemas, tables and files.
 
 use super::preview_sql;
+use crate::place::Place;
 use crate::state::{Report, State};
 use crate::{format, uploads};
 use leptos::prelude::*;
@@ -33,7 +34,11 @@ pub fn Explorer() -> impl IntoView {
             {schemas}
             <h2>"Files"</h2>
             <ul>{files} {unlisted}</ul>
-            <p class="hint">"Drop files or folders anywhere. " {place}</p>
+            <p class="hint" hidden=state.place.with_value(Place::is_embedded)>"Drop files or folders anywhere. " {place}</p>
+            <Show when=move || state.offline.with(|it| !it.is_empty())><p class="hint">"✓ Ready to work offline."</p></Show>
+            <Show when=move || state.may_be_evicted.get()>
+                <p class="hint">"This browser may clear the lake when it is short of space. To be sure of keeping it, use Download lake."</p>
+            </Show>
         </nav>
     }
 }

@@ -60,7 +60,7 @@ pub fn Health() -> impl IntoView {
             <div class="scroller">
                 {move || error.get().map(failure)}
                 <table>
-                    <thead><tr><th>"Table"</th><th>"Health"</th>{numbers}<th></th></tr></thead>
+                    <thead><tr><th>"Table"</th><th>"Health"</th>{numbers}<td></td></tr></thead>
                     <For each=move || tables.now.get() key=|now| format!("{now:?}") children=move |now| table(tables, now) />
                 </table>
             </div>

@@ -1,6 +1,6 @@
 //! How the pipeline has been doing: figures, trends, insights and the runs themselves.
 
-use super::charts::{Series, stacked};
+use super::bars::{Series, stacked};
 use super::results::failure;
 use super::{dropped_rows_button, runs, select};
 use crate::format;

@@ -11,8 +11,14 @@ use mlv_api::{Diagnostic, ResultSet};
 pub fn Results() -> impl IntoView {
     let state = State::get();
     move || {
-        let Report { sql, statements, hides_rows, messages, notices, error, offers } = state.report.get();
+        let Report { sql, statements, hides_rows, messages, notices, error, offers, project, insist } =
+            state.report.get();
         let is_blank = statements.is_empty() && notices.is_empty() && error.is_none() && offers.is_empty();
+        let is_silent = sql.is_none()
+            && notices.is_empty()
+            && error.is_none()
+            && offers.is_empty()
+            && statements.iter().all(|it| it.message.is_none());
         let done = |(at, statement): (usize, &mlv_api::StatementOutcome)| {
             let (message, time) = (statement.message.clone()?, format::duration(statement.duration_ms));
             let inner = messages.get(at).into_iter().flatten().filter(|inner| **inner != message).cloned();
@@ -27,9 +33,11 @@ pub fn Results() -> impl IntoView {
             .filter_map(|statement| Some((statement.result?, statement.duration_ms)))
             .collect();
         view! {
-            {is_blank.then(|| view! { <p class="empty" hidden=move || state.is_busy()>"Run the script, or choose a table on the left."</p> })}
-            <div class="log">
+            {is_blank.then(|| view! { <p class="empty" hidden=move || state.is_busy()>"Run the script, and what it gives appears here."</p> })}
+            <div class="log" tabindex="0" role="group" aria-label="Messages" hidden=is_silent>
                 {error.map(failure)}
+                {insist.map(|insist| view! { <div class="sql"><button on:click=move |_| insist()>"Run anyway"</button></div> })}
+                {project.map(project_buttons)}
                 {offers.into_iter().map(offer).collect_view()}
                 <ul>{notices.into_iter().map(|notice| view! { <li class="notice">{notice}</li> }).collect_view()} {messages}</ul>
                 {sql.map(ran)}
@@ -45,7 +53,7 @@ pub(super) fn failure(error: Diagnostic) -> impl IntoView {
     view! {
         <div class="error" role="alert">
             <p><code>{error.class}</code> <small>{place}</small></p>
-            <p>{error.message}</p>
+            <p class="message">{error.message}</p>
             {error.help.map(|help| view! { <p class="help">{help}</p> })}
             {form}
         </div>
@@ -58,11 +66,20 @@ pub(super) fn add_to_script(sql: &str) -> impl IntoView + use<> {
         state.page.set(Page::Workspace);
         state.with_editor(|editor| editor.append(&sql));
     };
-    view! { <button on:click=add>"Add to script"</button> }
+    view! { <button hidden=state.place.with_value(|place| !place.shows("editor") || place.is_read_only()) on:click=add>"Add to script"</button> }
 }
 
 fn ran(sql: String) -> impl IntoView {
     view! { <div class="sql"><pre>{sql.clone()}</pre> {add_to_script(&sql)}</div> }
+}
+
+fn project_buttons(folder: String) -> impl IntoView {
+    let verbs =
+        [("Check", "CHECK", ""), ("Test", "TEST", ""), ("Dry run", "APPLY", " DRY RUN"), ("Apply", "APPLY", "")];
+    let buttons = verbs.map(|(label, verb, rest)| {
+        sql_button(label, format!("{verb} PROJECT {}{rest}", mlv_api::quote_string(&folder)))
+    });
+    view! { <div class="sql"><pre>{folder.clone()} " is in the lake, as a project."</pre> {buttons}</div> }
 }
 
 fn offer(Offer { path, sql, preview }: Offer) -> impl IntoView {

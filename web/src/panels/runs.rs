@@ -3,6 +3,7 @@
 use super::results::failure;
 use super::{dropped_rows_button, sql_button};
 use crate::format;
+use crate::state::{Page, State};
 use leptos::prelude::*;
 use mlv_api::{Run, Status, Step, ViewRun};
 
@@ -30,9 +31,15 @@ pub fn run(run: Run) -> impl IntoView {
 fn contents(run: &Run) -> impl IntoView + use<> {
     let numbers = ["Added", "Removed", "Dropped", "Time"].map(|name| view! { <th class="number">{name}</th> });
     let has_inputs = run.steps.iter().any(|step| !step.input.is_empty());
+    let (state, own) = (State::get(), run.clone());
+    let cannot_show = run.views.is_empty() || !state.place.with_value(|place| place.shows("lineage"));
+    let show = move |_| {
+        state.shown_run.set(Some(own.clone()));
+        state.page.set(Page::Workspace);
+    };
     let can_cancel = run.status == Status::InProgress && run.simulated_ms == 0;
     view! {
-        <div class="run">
+        <div class="run" tabindex="0">
             {run.error.clone().map(failure)}
             {(!run.steps.is_empty()).then(|| view! {
                 <table class="steps">
@@ -46,7 +53,7 @@ fn contents(run: &Run) -> impl IntoView + use<> {
                     <tbody>{run.views.iter().cloned().map(|view| view_run(run, view)).collect_view()}</tbody>
                 </table>
             })}
-            <p class="hint">"Run " {run.id.clone()} " " {can_cancel.then(|| sql_button("Cancel run", format!("CANCEL RUN {}", mlv_api::quote_string(&run.id))))}</p>
+            <p class="hint">"Run " {run.id.clone()} " " <button hidden=cannot_show on:click=show>"Show on the graph"</button> " " {can_cancel.then(|| sql_button("Cancel run", format!("CANCEL RUN {}", mlv_api::quote_string(&run.id))))}</p>
         </div>
     }
 }

@@ -1,5 +1,7 @@
 import { sql, SQLDialect } from "@codemirror/lang-sql";
 import type { Extension } from "@codemirror/state";
+import type { FunctionEntry } from "../messages.js";
+import { signatures, wordsInReach } from "./functions.js";
 
 /** Column names, by table, by schema. */
 export type LakeSchemas = Record<string, Record<string, string[]>>;
@@ -17,7 +19,7 @@ const SPARK_KEYWORDS = `
 
 const LAKE_KEYWORDS = `
   copy copy_options credential delta detail dropped fail fileformat files format_options history lake materialized
-  mismatch pattern publish refresh restore shortcut upstream validate version`;
+  expect export given mismatch pattern prune publish refresh restore shortcut test upstream validate version`;
 
 const OPERATIONS_KEYWORDS = `
   advance apply begin cancel clock cron daily declare do dry due elseif ends every exec land monthly optimize pause
@@ -38,9 +40,13 @@ const dialect = SQLDialect.define({
   caseInsensitiveIdentifiers: true,
 });
 
-export function sparkSql(schemas: LakeSchemas): Extension {
+export function sparkSql(schemas: LakeSchemas, functions: FunctionEntry[]): Extension {
   const schema = withLiteralDots(schemas, (tables) => withLiteralDots(tables, (columns) => columns));
-  return sql({ dialect, schema, defaultSchema: "dbo", upperCaseKeywords: true });
+  return [
+    sql({ dialect, schema, defaultSchema: "dbo", upperCaseKeywords: true }),
+    dialect.language.data.of({ autocomplete: wordsInReach(schemas, functions) }),
+    signatures(functions),
+  ];
 }
 
 /** CodeMirror reads a bare dot in a key as one more level of nesting. */

@@ -41,6 +41,12 @@ const chrome = EditorView.theme({
     textDecorationSkipInk: "none",
     textUnderlineOffset: "3px",
   },
+  ".cm-diagnostic-warning": { borderLeftColor: "var(--warn)", maxWidth: "60ch" },
+  ".cm-lintRange-warning": { backgroundImage: "none", textDecoration: "underline wavy var(--warn)", textUnderlineOffset: "3px" },
+  ".cm-signature": { display: "grid", maxWidth: "60ch", padding: "4px 8px", color: "var(--muted)" },
+  ".cm-signature code": { color: "var(--text)" },
+  "&:not(.cm-focused) .cm-signature": { display: "none" },
+  ".cm-completionDetail": { color: "var(--muted)", fontStyle: "normal" },
   ".cm-lintPoint:after": { borderBottomColor: "var(--danger)" },
 });
 

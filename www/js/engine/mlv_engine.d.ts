@@ -21,7 +21,7 @@ export interface Host extends Store {
   crashed(message: string): void;
 }
 
-export default function init(): Promise<{ memory: WebAssembly.Memory }>;
+export default function init(source: { module_or_path: Promise<Response> }): Promise<{ memory: WebAssembly.Memory }>;
 
 export class Engine {
   /** Rejects with a diagnostic's JSON. A published lake lies under the host's store, which takes the changes. */
@@ -32,6 +32,7 @@ export class Engine {
     bytes: Uint8Array | undefined,
     onEvent: (eventJson: string) => void,
   ): Promise<string | Bytes>;
+  free(): void;
 }
 
 export function jsonDocument(sqlResponseJson: string): string;

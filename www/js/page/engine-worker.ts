@@ -1,9 +1,11 @@
 import { expose, proxy, wrap, type Remote } from "comlink";
+import { BUILD_ID } from "../build.js";
 import { diagnostic, engineLoadFailed, MlvError } from "../errors.js";
 import type { Diagnostic, EngineRequest } from "../messages.js";
 import type { PageApi, WorkerApi, WorkerSetup } from "../protocol.js";
 import type { EventJsonListener } from "./backend.js";
 import type { Store } from "../stores/store.js";
+import { Thread } from "./thread.js";
 
 /** How long running calls get to end after a cancel, before their worker is ended for them. */
 const CANCEL_GRACE_MS = 2000;
@@ -18,6 +20,9 @@ export interface LakeSpec {
   name: string;
   url: string | undefined;
   isSimulated: boolean;
+  sharesWorker: boolean;
+  onProgress: ((fraction: number) => void) | undefined;
+  mayFetch: ((url: string) => boolean | Promise<boolean>) | undefined;
   memoryStore: Store;
   /** Values by name, oldest first. Each new worker is given them. */
   secrets: ReadonlyMap<string, string>;
@@ -31,10 +36,10 @@ interface RunningCall {
   onEvent: EventJsonListener | undefined;
 }
 
-/** One worker, from its start to its end. Every call to it settles, whatever becomes of it. */
+/** A lake's place in one worker, from its start to its end. Every call to it settles, whatever becomes of it. */
 export class EngineWorker {
-  readonly #worker = new Worker(new URL("./worker.js", import.meta.url), { type: "module", name: "mlv" });
-  readonly #api = wrap<WorkerApi>(this.#worker);
+  readonly #thread: Thread;
+  readonly #api: Remote<WorkerApi>;
   readonly #calls = new Map<number, RunningCall>();
   readonly #setup: WorkerSetup;
   readonly #opening: Promise<void>;
@@ -46,10 +51,9 @@ export class EngineWorker {
   /** `onInterrupted` hears when the worker is lost in the middle of a call. */
   constructor(lake: LakeSpec, predecessor: EngineWorker | undefined, onInterrupted: () => void) {
     const { storage, name, url, isSimulated } = lake;
+    const common = { name, isSimulated, build: BUILD_ID, asksFirst: lake.mayFetch !== undefined };
     this.#setup =
-      storage === "memory"
-        ? { storage, name, isSimulated, url }
-        : { storage, name, isSimulated, lifeLock: `mlv:${crypto.randomUUID()}` };
+      storage === "memory" ? { ...common, storage, url } : { ...common, storage, lifeLock: `mlv:${crypto.randomUUID()}` };
     this.#onInterrupted = onInterrupted;
     this.#leasesFreed = predecessor ? predecessor.#leasesFreed : Promise.resolve();
 
@@ -59,10 +63,14 @@ export class EngineWorker {
         // In a microtask of its own, a listener's exception goes to the console and not back to the worker.
         queueMicrotask(() => this.#calls.get(callId)?.onEvent?.(eventJson));
       },
-      crashed: (cause) => this.#crashed(cause),
+      crashed: (cause) => this.#thread.crash(cause),
+      progress: (fraction) => lake.onProgress?.(fraction),
+      mayFetch: async (url) => (await lake.mayFetch?.(url)) ?? true,
     };
-    expose(pageApi, this.#worker);
-    this.#worker.addEventListener("error", (event) => this.#crashed(event.message || "worker.js did not load"));
+    this.#thread = lake.sharesWorker ? Thread.shared() : new Thread();
+    const port = this.#thread.join(this.#crashed);
+    this.#api = wrap<WorkerApi>(port);
+    expose(pageApi, port);
     this.#opening = this.#open(lake.secrets);
   }
 
@@ -94,14 +102,15 @@ export class EngineWorker {
     clearTimeout(deadline);
   }
 
-  /** Ends the worker and fails its calls. Resolves once its leases are free. */
+  /** Leaves the worker and fails its calls. Resolves once its leases are free. */
   async stop(reason: Diagnostic): Promise<void> {
     if (this.#state === "open" && this.#setup.storage === "browser") {
       // A busy worker outlives `terminate` by seconds, and its leases would look like work in progress.
       this.#leasesFreed = navigator.locks.request(this.#setup.lifeLock, () => undefined);
     }
+    if (!this.isStopped) void this.#api.close();
     this.#state = "stopped";
-    this.#worker.terminate();
+    this.#thread.leave(this.#crashed);
     this.#calls.forEach((call) => call.fail(reason));
     await this.#leasesFreed;
   }
@@ -124,13 +133,13 @@ export class EngineWorker {
       RESTART_HELP,
     );
     canceled.forEach((call) => call.fail(reason));
-    this.#crashed("an earlier request did not stop when it was canceled");
+    this.#thread.crash("an earlier request did not stop when it was canceled");
   }
 
-  #crashed(cause: string): void {
+  readonly #crashed = (cause: string): void => {
     if (this.#state === "opening") void this.stop(engineLoadFailed(cause));
     if (this.#state !== "open") return;
     void this.stop(engineRestarted(cause));
     if (this.#calls.size > 0) this.#onInterrupted();
-  }
+  };
 }

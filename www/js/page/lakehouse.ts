@@ -16,6 +16,12 @@ export interface OpenOptions {
   url?: string | URL;
   /** The clock of a lake that is new or published. A stored one keeps the kind that it has. The default is "real". */
   clock?: "real" | "simulated";
+  /** With "memory" storage only: one worker serves all the lakes that ask for this. If it crashes, all of them restart. */
+  sharesWorker?: boolean;
+  /** Hears how much of the engine has been downloaded, from 0 to 1. */
+  onProgress?: (fraction: number) => void;
+  /** Decides on each address that the engine would fetch. Redirects are then refused. */
+  mayFetch?: (url: string) => boolean | Promise<boolean>;
 }
 
 export interface ConnectOptions {
@@ -58,14 +64,16 @@ export class Lakehouse {
     if (!["memory", "browser"].includes(options?.storage))
       throw new TypeError('storage must be "memory" or "browser".');
     if (options.url && options.storage !== "memory") throw new TypeError('url needs storage: "memory".');
+    if (options.sharesWorker && options.storage !== "memory") throw new TypeError('sharesWorker needs storage: "memory".');
     if (options.storage === "browser" && !isSecureContext) {
       throw new MlvError(storageUnavailable("it is served neither over HTTPS nor from localhost"));
     }
-    const { storage, name = "lake", clock = "real" } = options;
+    const { storage, name = "lake", clock = "real", sharesWorker = false, onProgress, mayFetch } = options;
     if (!["real", "simulated"].includes(clock)) throw new TypeError('clock must be "real" or "simulated".');
     // The worker would take a relative address to be relative to itself.
     const url = options.url ? new URL(options.url, location.href).href : undefined;
-    const supervisor = new Supervisor({ storage, name, url, isSimulated: clock === "simulated" });
+    const isSimulated = clock === "simulated";
+    const supervisor = new Supervisor({ storage, name, url, isSimulated, sharesWorker, onProgress, mayFetch });
     await supervisor.call(() => Promise.resolve());
     return new Lakehouse(supervisor);
   }

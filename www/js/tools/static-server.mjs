@@ -13,6 +13,8 @@ export async function serveFolders(foldersByPrefix, port) {
     const mount = mounts.find(({ prefix }) => request.url.startsWith(prefix));
     if (!mount) return response.writeHead(404).end();
     request.url = request.url.slice(mount.prefix.length - 1);
+    // So that a page of another origin can embed the playground.
+    response.setHeader("Access-Control-Allow-Origin", "*");
     mount.serveFile(request, response);
   });
   await once(server.listen(port, "127.0.0.1"), "listening");

@@ -7,8 +7,13 @@ import { storeOnPage } from "../stores/memory.js";
 import { httpGet } from "./http.js";
 import { holdForLife, sharedLeases, workerLeases } from "./leases.js";
 
-export async function openHost(setup: WorkerSetup, page: Remote<PageApi>): Promise<Host> {
-  const services = { fetch: httpGet, pause: nextTurn, crashed: (message: string) => void page.crashed(message) };
+export async function openHost(setup: WorkerSetup, page: Remote<PageApi>, crashed: Host["crashed"]): Promise<Host> {
+  const fetch: Host["fetch"] = async (url, range) => {
+    if (setup.asksFirst && !(await page.mayFetch(url))) throw new Error("fetching from that host was not allowed");
+    // A host that was allowed must not lead to one that was not.
+    return httpGet(url, range, setup.asksFirst ? "error" : "follow");
+  };
+  const services = { fetch, pause: nextTurn, crashed };
   if (setup.storage === "memory") {
     return Object.assign(storeOnPage(page.memoryStore), services, { tryLock: workerLeases() });
   }

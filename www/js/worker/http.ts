@@ -1,14 +1,17 @@
 import type { Reply } from "../engine/mlv_engine.js";
 
-export async function httpGet(url: string, range: string | undefined): Promise<Reply> {
+export async function httpGet(url: string, range: string | undefined, redirect: RequestRedirect): Promise<Reply> {
   // The cache would make the ranges of one file wait for each other, and would keep a key in a query string on disk.
   const cache = range || url.includes("?") ? "no-store" : "no-cache";
-  const attempt = () => fetch(url, { cache, credentials: "omit", headers: range ? { range } : {} }).catch(() => {});
+  const headers = range ? { range } : undefined;
+  const attempt = () => fetch(url, { cache, redirect, credentials: "omit", headers }).catch(() => {});
 
   let response = await attempt();
   if (!response) {
     // The browser's own error may quote the address, with its key.
-    if (!(await isAnswering(url))) throw new Error("the host did not answer, or the browser blocked the request");
+    if (redirect === "error" || !(await isAnswering(url))) {
+      throw new Error("the host did not answer, or the browser blocked the request");
+    }
     // A dropped connection must not pass for a hidden 404, which would end a table's log early.
     response = await attempt();
   }

@@ -28,7 +28,7 @@ pub enum ClusterStep {
         view: String,
         urls: Vec<String>,
         columns: String,
-        file_column: &'static str,
+        file_column: Option<&'static str>,
     },
     Sql(String),
     /// Writes a query's rows as Parquet, into a folder that is not there yet.

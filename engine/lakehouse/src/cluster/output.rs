@@ -17,7 +17,8 @@ use object_store::path::Path;
 use std::sync::Arc;
 
 /// A partition column, with `v` and then `1` or `0` for each constraint that a row breaks or keeps.
-const BROKEN: &str = "_mlv_broken";
+/// With an underscore first, its folders would be hidden from every VACUUM.
+const BROKEN: &str = "mlv_broken_";
 const WRITING: [(&str, &str); 5] = [
     ("spark.sql.parquet.outputTimestampType", "TIMESTAMP_MICROS"),
     ("spark.sql.parquet.datetimeRebaseModeInRead", "CORRECTED"),

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use mlv_delta::Snapshot;
 use mlv_spark::ast::Reference;
 use mlv_spark::{Type, quote_string};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 const FILE: &str = "_mlv_file";
 
@@ -42,18 +42,20 @@ impl<'a> Sources<'a> {
             let (parsed, context, mut text) = (query.parse()?, query.context()?, query.text.clone());
             let names =
                 parsed.tables.iter().filter_map(|it| if let Reference::Table(name) = it { Some(name) } else { None });
-            for written in names
-                .sorted_by_key(|name| name.span.start)
-                .dedup_by(|a, b| a.span == b.span)
-                .collect_vec()
-                .into_iter()
-                .rev()
-            {
-                let mut name = self.define(TableName::resolve(written, &self.job.lake.name, &context)?).await?;
-                if let Some(last) = written.parts.last().filter(|_| parsed.unaliased.contains(&written.span)) {
-                    name += &format!(" AS {}", quoted(last));
+            let (mut edits, mut tables) = (BTreeMap::new(), Vec::new());
+            for written in names.collect_vec() {
+                let name = TableName::resolve(written, &self.job.lake.name, &context)?;
+                if let Some(whole) = parsed.unaliased.iter().find(|whole| whole.start == written.span.start) {
+                    edits.insert(whole.end, (whole.end, format!(" AS {}", quoted(&name.name))));
+                    tables.push(name.clone());
                 }
-                text.replace_range(written.span.start..written.span.end, &name);
+                edits.insert(written.span.start, (written.span.end, self.define(name).await?));
+            }
+            for (start, end) in schema_qualifiers(&query.text, &tables)? {
+                edits.entry(start).or_insert((end, String::new()));
+            }
+            for (start, (end, new)) in edits.into_iter().rev() {
+                text.replace_range(start..end, &new);
             }
             Ok(text)
         }
@@ -103,7 +105,12 @@ impl<'a> Sources<'a> {
         let stored =
             schema.physical.fields().iter().enumerate().filter(|(at, _)| !schema.partition_indices.contains(at));
         let columns = stored.map(|(_, field)| format!("{} {}", quoted(field.name()), type_of(field))).join(", ");
-        self.steps.push(ClusterStep::Files { view: view.clone(), urls, columns, file_column: FILE });
+        self.steps.push(ClusterStep::Files {
+            view: view.clone(),
+            urls,
+            columns,
+            file_column: (!schema.partition_indices.is_empty()).then_some(FILE),
+        });
         let column = |(at, field): (usize, &std::sync::Arc<arrow::datatypes::Field>)| match schema
             .partition_indices
             .iter()
@@ -140,6 +147,31 @@ impl<'a> Sources<'a> {
             quote_string(&root)
         ))
     }
+}
+
+/// Where a column is named with its table's schema, which an alias cannot have.
+fn schema_qualifiers(text: &str, tables: &[TableName]) -> Result<Vec<(usize, usize)>> {
+    let (words, place) = (mlv_spark::words(text), |word: &str| word.as_ptr().addr() - text.as_ptr().addr());
+    let mut cuts = Vec::new();
+    for at in 0..words.len() {
+        let [schema, ".", table, ".", ..] = words[at..] else { continue };
+        let name = TableName::new(schema.trim_matches('`'), table.trim_matches('`'));
+        let own_mentions = tables.iter().filter(|it| **it == name).count();
+        if own_mentions == 0 {
+            continue;
+        }
+        // Without its schema, the name would find a nearer table, alias or CTE that is called the same.
+        let is_mention = |at: &usize| {
+            words[*at].trim_matches('`').to_lowercase() == name.name.to_lowercase() && words.get(at + 1) != Some(&".")
+        };
+        if (0..words.len()).filter(is_mention).count() > own_mentions {
+            let error = refusal(format_args!("it names columns by {name}, and something else is called {}", name.name));
+            return Err(error.with_help(format!("Give {name} an alias, and name its columns by that.")));
+        }
+        let first = (0..=at).rev().step_by(2).find(|first| *first < 2 || words[first - 1] != ".").unwrap_or(at);
+        cuts.push((place(words[first]), place(table)));
+    }
+    Ok(cuts)
 }
 
 /// Refuses what Parquet files alone would give wrong rows for.

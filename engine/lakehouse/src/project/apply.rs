@@ -16,8 +16,9 @@ pub(super) async fn to_prune(job: &Job, loaded: &Loaded, defined: &HashSet<Table
     let stored = Definitions::of(job).await?;
     let is_extra = |name: &TableName| !defined.contains(name) && !loaded.foreign.contains(name);
     let extra = stored.upstream_first().into_iter().rev().filter(|(name, _)| is_extra(name));
-    let steps: Vec<_> =
-        extra.map(|(name, it)| Step::new(name, it.kind().label(), Change::Dropped, "the files lack it")).collect();
+    let steps: Vec<_> = extra
+        .map(|(name, it)| Step::new(name, it.kind().label(), Change::Dropped, "the files have no definition of it"))
+        .collect();
     if !steps.is_empty() && loaded.has_nameless {
         bail!("MLV_CANNOT_PRUNE", "A skipped cell defines a view whose name is not known, and pruning might drop it.");
     } else if !steps.is_empty() && defined.is_empty() {

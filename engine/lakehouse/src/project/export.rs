@@ -13,6 +13,7 @@ use mlv_spark::{Settings, quote_identifier, quote_string};
 use serde_json::{Value, json};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+const SUBSTITUTE: &str = "spark.sql.variable.substitute";
 const STARS: &str = "********************";
 
 #[derive(Default)]
@@ -97,12 +98,18 @@ fn schemas(chosen: &[Chosen]) -> Vec<String> {
 }
 
 impl Chosen<'_> {
-    fn plain_view(&self, verb: &str) -> String {
+    /// A pipeline ignores a view's list of columns, so there they go on its query.
+    fn plain_view(&self, verb: &str, is_pipeline: bool) -> String {
         let Object::View(view) = self.object else { return String::new() };
         let columns = view.columns.iter().map(|column| quote_identifier(column)).join(", ");
         let columns = if columns.is_empty() { columns } else { format!(" ({columns})") };
         let options = option_clauses(&[], view.comment.as_deref(), &self.properties);
-        format!("{verb} VIEW {}{columns}{options}\nAS {}", self.name, self.query.text)
+        match is_pipeline && !columns.is_empty() {
+            true => {
+                format!("{verb} VIEW {}{options}\nAS SELECT * FROM (\n{}\n) q{columns}", self.name, self.query.text)
+            }
+            false => format!("{verb} VIEW {}{columns}{options}\nAS {}", self.name, self.query.text),
+        }
     }
 
     fn cell(&self) -> String {
@@ -111,23 +118,40 @@ impl Chosen<'_> {
         let has_hint = self.view.as_ref().is_some_and(|view| view.definition.hint.is_some());
         statements.extend(has_hint.then(|| format!("SET {HINT_SETTING} = true")));
         statements.extend(self.query.needs_schema().then(|| format!("USE {}", quote_identifier(&self.query.schema))));
-        statements.push(match &self.view {
+        let statement = match &self.view {
             Some(view) => view.statement_with(&self.properties),
-            None => self.plain_view("CREATE OR REPLACE"),
+            None => self.plain_view("CREATE OR REPLACE", false),
+        };
+        statements.push(match statement.contains("${") {
+            true => format!("SET {SUBSTITUTE} = false;\n{statement};\nRESET {SUBSTITUTE}"),
+            false => statement,
         });
         statements.extend(self.query.needs_schema().then(|| format!("USE {DEFAULT_SCHEMA}")));
         statements.extend(spark_settings(&self.query).map(|(key, _)| format!("RESET {key}")));
         statements.join(";\n")
     }
 
+    /// Its columns in the order that a pipeline needs, unless they are in it already.
+    fn with_partitions_last(&self) -> Option<String> {
+        let schema = &self.view.as_ref()?.snapshot.schema;
+        let others = (0..schema.fields.len()).filter(|at| !schema.partition_indices.contains(at));
+        let order = others.chain(schema.partition_indices.iter().copied()).collect_vec();
+        (!order.is_sorted()).then(|| order.iter().map(|at| quote_identifier(&schema.fields[*at].name)).join(", "))
+    }
+
     /// Constraints become a filter, which raises an error for `FAIL`.
     fn transformation(&self) -> String {
-        let Some(view) = &self.view else { return self.plain_view("CREATE") };
+        let Some(view) = &self.view else { return self.plain_view("CREATE", true) };
         let (metadata, constraints) = (&view.snapshot.metadata, &view.definition.constraints);
         let options = option_clauses(&metadata.partition_columns, metadata.description.as_deref(), &self.properties);
         let head = format!("CREATE MATERIALIZED VIEW {}{options}\nAS ", self.name);
+        let select = format!(
+            "{head}SELECT {} FROM (\n{}\n)",
+            self.with_partitions_last().unwrap_or("*".into()),
+            self.query.text
+        );
         if constraints.is_empty() {
-            return head + &self.query.text;
+            return if self.with_partitions_last().is_some() { select } else { head + &self.query.text };
         }
         let arm = |constraint: &crate::views::Constraint| {
             let message = quote_string(&format!("A row of {} breaks the constraint {}. ", self.name, constraint.name));
@@ -136,7 +160,7 @@ impl Chosen<'_> {
             format!("  WHEN ({}) IS NOT TRUE THEN {outcome}\n", constraint.check)
         };
         let arms = constraints.iter().sorted_by_key(|constraint| constraint.drops).map(arm).join("");
-        format!("{head}SELECT * FROM (\n{}\n)\nWHERE CASE\n{arms}  ELSE true\nEND", self.query.text)
+        format!("{select}\nWHERE CASE\n{arms}  ELSE true\nEND")
     }
 }
 
@@ -215,6 +239,9 @@ impl Export {
             statements.push(it.transformation());
             let text = statements.join(";\n");
             self.add(format!("transformations/{}.{}.sql", it.name.schema, it.name.name), format!("{text};\n"));
+            if it.with_partitions_last().is_some() {
+                self.lose(format!("{} has its partition columns last, as a pipeline needs.", it.name));
+            }
             let definition = it.view.as_ref().map(|view| &view.definition);
             if definition.is_some_and(|it| it.constraints.iter().any(|constraint| constraint.drops)) {
                 self.lose(format!("{} drops the same rows, but neither counts nor keeps them.", it.name));

@@ -11,7 +11,8 @@ use mlv_spark::{Bindings, Context, Script, Settings, parse_statement, quote_iden
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-const MAX_INCLUDE_DEPTH: usize = 20;
+/// Of one notebook, with those of the notebooks that it runs.
+const MAX_INCLUDES: usize = 200;
 
 #[derive(Clone)]
 pub(super) struct Item {
@@ -64,15 +65,26 @@ struct Loader<'a> {
     job: &'a Job,
     files: &'a [SourceFile],
     loaded: Loaded,
-    /// A notebook that several others run is read once.
     seen: HashSet<&'a str>,
+    /// The notebooks that are being read, outermost first, and how many they have run.
+    open: Vec<&'a str>,
+    includes: usize,
     schemas: BTreeSet<String>,
 }
 
 pub(super) fn load(job: &Job, files: &[SourceFile]) -> Loaded {
-    let mut loader = Loader { job, files, loaded: Loaded::default(), seen: HashSet::new(), schemas: BTreeSet::new() };
+    let mut loader = Loader {
+        job,
+        files,
+        loaded: Loaded::default(),
+        seen: HashSet::new(),
+        open: Vec::new(),
+        includes: 0,
+        schemas: BTreeSet::new(),
+    };
     for file in files.iter().filter(|file| !file.is_library) {
-        loader.file(file, &mut job.context.clone(), 0);
+        loader.includes = 0;
+        loader.file(file, &mut job.context.clone());
     }
     loader.loaded
 }
@@ -89,10 +101,22 @@ impl<'a> Loader<'a> {
         self.loaded.findings.push(Finding { severity, file: Some(file.path.clone()), diagnostic: *error.0 });
     }
 
-    fn file(&mut self, file: &'a SourceFile, context: &mut Context, depth: usize) {
-        if !self.seen.insert(&file.path) {
+    /// A notebook that several others run gives each its settings, and its statements once.
+    fn file(&mut self, file: &'a SourceFile, context: &mut Context) {
+        if self.open.contains(&&*file.path) {
             return;
         }
+        let (items, findings) = (self.loaded.items.len(), self.loaded.findings.len());
+        self.open.push(&file.path);
+        self.cells(file, context);
+        self.open.pop();
+        if !self.seen.insert(&file.path) {
+            self.loaded.items.truncate(items);
+            self.loaded.findings.truncate(findings);
+        }
+    }
+
+    fn cells(&mut self, file: &'a SourceFile, context: &mut Context) {
         let notebook = match Notebook::read(file) {
             Ok(notebook) => notebook,
             Err(error) => return self.report(Severity::Error, file, error),
@@ -108,18 +132,19 @@ impl<'a> Loader<'a> {
                 }
                 Cell::Code(language, excerpt) => self.code(file, &language, &excerpt, context),
                 Cell::Include(name, excerpt) => {
+                    self.includes += 1;
                     let is_meant = |other: &&SourceFile| notebook_name(&other.path).eq_ignore_ascii_case(&name);
                     match self
                         .files
                         .iter()
                         .filter(is_meant)
                         .min_by_key(|other| other.is_library)
-                        .filter(|_| depth < MAX_INCLUDE_DEPTH)
+                        .filter(|_| self.includes <= MAX_INCLUDES)
                     {
-                        Some(other) => self.file(other, context, depth + 1),
+                        Some(other) => self.file(other, context),
                         None => {
                             let message = format!(
-                                "%run names the notebook `{name}`, which is not among the files or is over {MAX_INCLUDE_DEPTH} notebooks down."
+                                "%run names the notebook `{name}`, which is not among the files or comes after {MAX_INCLUDES} others."
                             );
                             self.report(
                                 Severity::Error,
@@ -140,7 +165,7 @@ impl<'a> Loader<'a> {
         let first = excerpt.text[only.start..].split(|c: char| !c.is_alphabetic()).next()?.to_uppercase();
         let is_query = ["SELECT", "WITH"].contains(&first.as_str());
         let parsed = parse_statement(&excerpt.text[only.start..only.end], self.bindings(&self.job.context));
-        if !is_query || parsed.is_ok_and(|statement| !matches!(statement, Statement::Query(_))) {
+        if !parsed.map_or(is_query, |statement| matches!(statement, Statement::Query(_))) {
             return None;
         }
         let mut parts = path.rsplit_once('.')?.0.rsplit(['.', '/', '\\']);
@@ -172,15 +197,33 @@ impl<'a> Loader<'a> {
             self.report(Severity::Note, file, note.at(cell.head()));
         }
         for view in views {
-            let name = view.as_ref().and_then(|name| {
-                TableName::resolve(&mlv_spark::parse_name(name).ok()?, &self.job.lake.name, context).ok()
-            });
+            self.note_foreign(view.as_deref(), context);
             let called = view.map_or("a view whose name it computes".into(), |name| format!("the view {name}"));
             let warning =
                 Error::new("MLV_VIEW_IN_CODE", format!("This {language} cell is skipped, and it defines {called}."));
             self.report(Severity::Warning, file, warning.with_help("Write the view in a %%sql cell.").at(cell.head()));
-            self.loaded.has_nameless |= name.is_none();
-            self.loaded.foreign.extend(name);
+        }
+    }
+
+    fn note_foreign(&mut self, view: Option<&str>, context: &Context) {
+        let name = view
+            .and_then(|name| TableName::resolve(&mlv_spark::parse_name(name).ok()?, &self.job.lake.name, context).ok());
+        self.loaded.has_nameless |= name.is_none();
+        self.loaded.foreign.extend(name);
+    }
+
+    /// Those that a statement makes when it is run, although it is no definition.
+    fn note_hidden_views(&mut self, statement: &Statement, text: &str, context: &Context) {
+        match statement {
+            Statement::Script(_) | Statement::Schedule(_) => {
+                views_in_code(text).iter().for_each(|view| self.note_foreign(view.as_deref(), context))
+            }
+            Statement::Rename { name, to, .. } => {
+                let schema = &name.parts[..if to.parts.len() == 1 { name.parts.len() - 1 } else { 0 }];
+                let to = mlv_spark::ast::Name { parts: [schema, &to.parts].concat(), span: to.span };
+                self.note_foreign(Some(&to.to_string()), context)
+            }
+            _ => {}
         }
     }
 
@@ -198,6 +241,9 @@ impl<'a> Loader<'a> {
                 Ok(true)
             };
             let outcome = statement.map_err(Error::from).and_then(|it| Ok((!is_setting(&it, context)?).then_some(it)));
+            if let Ok(Some(statement)) = &outcome {
+                self.note_hidden_views(statement, &excerpt.text[span.start..span.end], context);
+            }
             if let Some(statement) = outcome.transpose() {
                 let (file, excerpt, context) = (file.path.clone(), excerpt.clone(), context.clone());
                 self.loaded.items.push(Item { file, excerpt, span, lead, context, statement, is_substituted });

@@ -34,6 +34,20 @@ pub(crate) async fn lint(job: &Job, text: String, at: Option<usize>) -> Result<L
     Ok(Lint { findings, trial })
 }
 
+pub(crate) async fn refuse_breaks(job: &Job, text: &str) -> Result<()> {
+    let may_break = |word: &&str| ["REPLACE", "DROP", "ALTER"].iter().any(|verb| word.eq_ignore_ascii_case(verb));
+    if !mlv_spark::words(text).iter().any(may_break) {
+        return Ok(());
+    }
+    let findings = lint(job, text.into(), None).await?.findings.into_iter().map(|finding| finding.diagnostic);
+    let breaks: Vec<String> = findings.filter(|it| it.class == Lint::BREAKS).map(|it| it.message).collect();
+    if breaks.is_empty() {
+        Ok(())
+    } else {
+        Err(Error::new(Lint::BREAKS, breaks.join("\n")).with_help("Nothing has run."))
+    }
+}
+
 fn is_error_in(finding: &mlv_api::Finding, item: &Item) -> bool {
     let is_inside = finding.diagnostic.span.is_some_and(|span| (item.span.start..item.span.end).contains(&span.start));
     finding.severity == Severity::Error && is_inside

@@ -17,7 +17,7 @@ mod rehearsal;
 mod stored;
 mod testing;
 
-pub(crate) use lint::{explain_impact, lint};
+pub(crate) use lint::{explain_impact, lint, refuse_breaks};
 pub(crate) use stored::execute;
 pub(crate) use testing::test;
 
@@ -25,6 +25,7 @@ use crate::catalog::TableName;
 use crate::error::{Error, Result};
 use crate::job::Job;
 use crate::statements::{Outcome, counted};
+use crate::views::Definitions;
 use items::{Item, Loaded};
 use itertools::Itertools;
 use mlv_api::{Action, Diagnostic, Finding, Severity, SourceFile, Span, TestOutcome};
@@ -51,8 +52,9 @@ pub(crate) struct Joined {
 
 impl Joined {
     pub async fn of(job: &Job, files: &[SourceFile]) -> Result<Self> {
-        let Loaded { items, findings, .. } = items::load(job, files);
-        let (items, _) = order::ordered(job, items, &job.pins.names().await?);
+        let Loaded { items, mut findings, .. } = items::load(job, files);
+        let (items, cycles) = order::ordered(job, items, &job.pins.names().await?);
+        findings.extend(cycles);
         let (text, starts) = items::joined(&items, job.context.clone());
         Ok(Self { text, findings, items, starts })
     }
@@ -146,9 +148,14 @@ impl Report {
             let warnings = portability::warnings(&item.job(job), item, recipe.as_ref());
             self.findings.extend(warnings.into_iter().map(|warning| item.finding(Severity::Warning, warning)));
         }
+        for (name, error) in Definitions::of(&rehearsal.job).await?.cycles(&rehearsal.job).await {
+            let own = items.iter().zip(&roles).find(|(_, role)| role.target.as_ref() == Some(&name));
+            self.findings
+                .extend(own.filter(|_| cycles.is_empty()).map(|(item, _)| item.finding(Severity::Error, error)));
+        }
         let broken = rehearsal.warn_of_breaks().await?;
         self.findings.extend(loaded.findings.into_iter().chain(cycles).chain(std::mem::take(&mut rehearsal.findings)));
-        if *action != Action::Check {
+        if !matches!(action, Action::Check | Action::Test { .. }) {
             let unplanned = items.iter().zip(&roles).filter(|(_, role)| role.is_view && !has_error(&self.findings));
             let unplanned = unplanned
                 .filter_map(|(item, role)| Some((item, role.target.as_ref()?)))
@@ -159,6 +166,12 @@ impl Report {
                     format!("{name} reads something whose columns are not known yet."),
                 );
                 self.findings.push(item.finding(Severity::Error, error.with_help("Make or load that first.")));
+            }
+        }
+        if let Action::Test { .. } = action {
+            // A test must not fall back on a stored view that the files define otherwise.
+            for name in rehearsal.unknown.iter().filter(|name| views.contains(name)) {
+                rehearsal.job.pins.imagine(name.clone(), None).await?;
             }
         }
         let wanted = &rehearsal.job;

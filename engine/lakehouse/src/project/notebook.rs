@@ -83,10 +83,14 @@ impl Notebook {
         let language = first.strip_prefix("%%").unwrap_or(language).to_lowercase();
         let body = cell.slice(start + if first.starts_with("%%") { first.len() } else { 0 }, cell.text.len());
         let is_comment = |line: &str| line.trim().is_empty() || line.trim_start().starts_with('#');
-        if first == "%run" {
-            let rest = text[first.len()..].lines().next().unwrap_or_default();
-            let name = rest.split('{').next().unwrap_or_default().trim().trim_matches(['"', '\'']);
-            self.cells.push(Cell::Include(name.into(), cell.clone()));
+        let is_note = |line: &str| is_comment(line) || line.trim_start().starts_with("--");
+        if text.lines().find(|line| !is_note(line)).is_some_and(|line| line.trim_start().starts_with("%run ")) {
+            for rest in text.lines().filter_map(|line| line.trim_start().strip_prefix("%run ")) {
+                let name = rest.split('{').next().unwrap_or_default().trim().trim_matches(['"', '\'']);
+                // With an option, it runs a file of code among the notebook's resources.
+                let code = || Cell::Code("%run".into(), cell.clone());
+                self.cells.push(if name.starts_with('-') { code() } else { Cell::Include(name.into(), cell.clone()) });
+            }
         } else if SQL_LANGUAGES.contains(&language.as_str()) {
             self.cells.push(Cell::Sql(body));
         } else if let Some(statements) = literal_sql(&body).filter(|_| language.starts_with("py")) {
@@ -214,15 +218,22 @@ pub(super) fn views_in_code(code: &str) -> Vec<Option<String>> {
         let argument = call.split_once("name=").or(call.split_once("name =")).map_or(call, |(_, value)| value);
         name(argument.trim_start().strip_prefix(['"', '\''])?.split(['"', '\'']).next()?)
     });
-    let lower = code.to_lowercase();
-    let words: Vec<&str> =
-        lower.split(|c: char| c.is_whitespace() || "(\"'".contains(c)).filter(|it| !it.is_empty()).collect();
-    let created = (1..words.len()).filter_map(|at| match &words[at - 1..] {
-        ["create" | "replace", "materialized", "lake", "view", "if", "not", "exists", rest @ ..]
-        | ["create" | "replace", "materialized", "lake", "view", rest @ ..] => {
-            Some(rest.first().copied().and_then(name))
-        }
-        _ => None,
+    // A word that touches a quote is no name, since code may add to it.
+    let lower = code.to_lowercase().replace("\\n", " ").replace(['\\', '('], " ");
+    let bare = |word: &'_ str| {
+        word.trim_start_matches("f\"").trim_start_matches("f'").trim_matches(['"', '\'', '+']).to_owned()
+    };
+    let (written, words): (Vec<&str>, Vec<String>) =
+        lower.split_whitespace().map(|it| (it, bare(it))).filter(|(_, it)| !it.is_empty()).unzip();
+    let words: Vec<&str> = words.iter().map(String::as_str).collect();
+    let is_verb = |at: &usize| words[*at].ends_with("create") || words[*at] == "replace";
+    let created = (0..words.len()).filter(is_verb).filter_map(|at| {
+        let rest = words[at + 1..]
+            .strip_prefix(&["materialized", "lake"])
+            .unwrap_or(&words[at + 1..])
+            .strip_prefix(&["view"])?;
+        let rest = rest.strip_prefix(&["if", "not", "exists"]).unwrap_or(rest);
+        Some(written.get(words.len() - rest.len()).copied().and_then(name))
     });
     decorated.chain(created).collect()
 }

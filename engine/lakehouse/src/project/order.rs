@@ -6,7 +6,7 @@ use crate::error::Error;
 use crate::job::Job;
 use itertools::Itertools;
 use mlv_api::{Finding, Severity};
-use mlv_spark::ast::{Expected, Name, Reference, Statement};
+use mlv_spark::ast::{Expected, IfExists, Name, Reference, Statement};
 use std::collections::{HashMap, HashSet};
 
 /// What a statement does to a name. A schema's has no table, and a temporary view's no schema.
@@ -70,39 +70,54 @@ impl Role {
             | Statement::Truncate(name) => (table(name), false),
             _ => (None, false),
         };
-        let schemas = target.iter().map(|it| &it.schema).chain([&item.context.schema]).map(|it| TableName::new(it, ""));
+        let schemas = target
+            .iter()
+            .map(|it| &it.schema)
+            .chain([&item.context.schema])
+            .map(|it| TableName::new(it, ""))
+            .filter(|it| Some(it) != target.as_ref());
         let names = references(statement).into_iter().flat_map(|name| [temporary(&name), table(&name)]).flatten();
         let is_view = matches!(statement, Statement::CreateView(_) | Statement::CreateLakeView(_));
-        Self { reads: schemas.chain(names).unique().collect(), target, creates, is_view }
+        let reads = schemas.chain(names).unique().collect();
+        Self { reads, target, creates, is_view }
     }
 }
 
-/// Only each name's last definition counts, and what is done to the name after it.
+/// Only the definition that each name is left with counts.
 pub(super) fn last_definitions(job: &Job, items: Vec<Item>, findings: &mut Vec<Finding>) -> Vec<Item> {
-    let (mut settled, mut kept) = (HashMap::<TableName, Option<String>>::new(), Vec::<Item>::new());
-    let mut file = String::new();
-    for item in items.into_iter().rev() {
-        // A drop undoes the definitions above it in its own file only.
-        if std::mem::replace(&mut file, item.file.clone()) != item.file {
-            settled.retain(|_, defined_in| defined_in.is_some());
-        }
+    let (mut kept, mut defined) = (Vec::<Option<Item>>::new(), HashMap::<TableName, (usize, bool)>::new());
+    for item in items {
         let role = Role::of(job, &item);
-        let is_drop = matches!(item.statement, Ok(Statement::Drop { .. } | Statement::DropSchema { .. }));
-        let target = role.target.filter(|it| !it.name.is_empty() && !it.schema.is_empty());
-        match target.as_ref().and_then(|target| Some((target, settled.get(target)?))) {
-            Some((name, Some(other))) if role.is_view && *other != item.file => {
+        let name = role.target.filter(|it| !it.name.is_empty() && !it.schema.is_empty() && item.statement.is_ok());
+        let earlier = name.as_ref().and_then(|name| defined.get(name)).copied();
+        let other = earlier.and_then(|(at, _)| kept[at].as_ref()).map(|other| other.file.clone());
+        let if_exists = match &item.statement {
+            Ok(Statement::Drop { .. } | Statement::DropSchema { .. }) => {
+                // It undoes a definition in its own file only.
+                earlier.filter(|_| other == Some(item.file)).into_iter().for_each(|(at, _)| kept[at] = None);
+                continue;
+            }
+            Ok(Statement::CreateLakeView(create)) => create.if_exists,
+            Ok(Statement::CreateView(create)) => create.if_exists,
+            Ok(Statement::CreateTable(create)) => create.if_exists,
+            _ => IfExists::Fail,
+        };
+        match (name.filter(|_| role.creates), earlier.zip(other)) {
+            (Some(name), Some(((_, was_view), other))) if (role.is_view || was_view) && other != item.file => {
                 let error = Error::new("MLV_DEFINED_TWICE", format!("{name} is also defined in {other}."));
                 findings.push(item.finding(Severity::Error, error.with_help("Keep one of the two.")));
+                continue;
             }
-            Some(_) if item.statement.is_ok() && (role.creates || is_drop) => {}
-            _ if is_drop => settled.extend(target.map(|target| (target, None))),
-            _ => {
-                settled.extend(target.filter(|_| role.creates).map(|target| (target, Some(item.file.clone()))));
-                kept.push(item);
+            (Some(_), Some(_)) if if_exists == IfExists::Skip => continue,
+            (Some(name), _) => {
+                earlier.into_iter().for_each(|(at, _)| kept[at] = None);
+                defined.insert(name, (kept.len(), role.is_view));
             }
+            (None, _) => {}
         }
+        kept.push(Some(item));
     }
-    kept.into_iter().rev().collect()
+    kept.into_iter().flatten().collect()
 }
 
 /// A statement that reads one of `existing` before it is made again means the one that is there, unless both are views.
@@ -114,6 +129,16 @@ pub(super) fn ordered(job: &Job, items: Vec<Item>, existing: &HashSet<TableName>
         let (role, mut needed) = (&roles[at], Vec::new());
         for (name, writers) in role.reads.iter().chain(&role.target).filter_map(|name| Some((name, writers.get(name)?)))
         {
+            let is_first_creator =
+                writers.iter().find(|writer| roles[**writer].creates) == Some(&at) && !existing.contains(name);
+            if is_first_creator {
+                // Whatever else comes before it needs the name to exist.
+                let is_drop = |writer: &&usize| {
+                    matches!(items[**writer].statement, Ok(Statement::Drop { .. } | Statement::DropSchema { .. }))
+                };
+                needed.extend(writers.iter().take_while(|writer| **writer < at).filter(is_drop));
+                continue;
+            }
             let earlier = &writers[..writers.partition_point(|writer| *writer < at)];
             let is_wanted = |creator: &usize| !existing.contains(name) || (role.is_view && roles[*creator].is_view);
             let creator = writers.iter().find(|writer| roles[**writer].creates).filter(|creator| **creator > at);
@@ -121,8 +146,17 @@ pub(super) fn ordered(job: &Job, items: Vec<Item>, existing: &HashSet<TableName>
                 .filter(|it| is_wanted(it) && (Some(name) != role.target.as_ref() || role.reads.contains(name)))
             {
                 Some(creator) if Some(name) == role.target.as_ref() || name.name.is_empty() => needed.push(*creator),
-                Some(_) => needed.extend(writers.last()),
-                None => needed.extend(earlier.last()),
+                Some(_) => needed.extend(writers),
+                // Files have no order among themselves, so a view waits for the rows that another one loads.
+                None => {
+                    let is_load = |writer: &&usize| {
+                        matches!(items[**writer].statement, Ok(Statement::Insert(_) | Statement::CopyInto(_)))
+                            && items[**writer].file != items[at].file
+                    };
+                    needed.extend(
+                        earlier.last().into_iter().chain(writers.iter().filter(|it| role.is_view && is_load(it))),
+                    )
+                }
             }
         }
         needed.extend(role.target.iter().filter(|name| role.is_view && role.reads.contains(name)).map(|_| at));

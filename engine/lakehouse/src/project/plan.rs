@@ -5,8 +5,9 @@ use super::order::Role;
 use crate::catalog::{Object, StoredQuery, TableName};
 use crate::error::Result;
 use crate::job::Job;
+use crate::planning::Sources;
 use crate::rows::Listing;
-use crate::statements::{Outcome, user_properties};
+use crate::statements::{Outcome, table_of, user_properties};
 use crate::views::{self, Definitions, LakeView, Recipe};
 use itertools::Itertools;
 use mlv_delta::Snapshot;
@@ -49,7 +50,7 @@ pub(super) fn is_definition(statement: &Statement) -> bool {
     match statement {
         Statement::CreateView(create) => !create.temporary,
         Statement::CreateSchema { .. } | Statement::CreateTable(_) | Statement::CreateLakeView(_) => true,
-        Statement::CreateShortcut(_) | Statement::Alter(_, Alteration::SetProperties(_)) => true,
+        Statement::CreateShortcut(_) | Statement::Alter(..) => true,
         _ => false,
     }
 }
@@ -73,12 +74,20 @@ pub(super) async fn steps(real: &Job, wanted: &Job, items: &[Item], broken: &[Ta
             let Some(new) = wanted.pins.get(&name).await? else { continue };
             let verdict = match real.pins.get(&name).await? {
                 None if is_first => (Change::New, String::new()),
-                None => (Change::Changed, "its properties".into()),
+                None => (Change::Changed, "ALTER TABLE".into()),
+                Some(_)
+                    if is_alteration
+                        && !matches!(item.statement, Ok(Statement::Alter(_, Alteration::SetProperties(_)))) =>
+                {
+                    continue;
+                }
                 Some(old) => match differences(real, &name, &old, &new)? {
                     parts if !parts.is_empty() && (is_alteration || new.kind() != mlv_api::ObjectKind::Table) => {
                         (Change::Changed, format!("its {}", parts.join(", ")))
                     }
-                    _ => affected(&name, &touched).unwrap_or((Change::Unchanged, String::new())),
+                    _ => affected(&name, &touched)
+                        .or(behind(real, &definitions, &name, &old, &new).await?)
+                        .unwrap_or((Change::Unchanged, String::new())),
                 },
             };
             (new.kind().label(), verdict)
@@ -90,9 +99,9 @@ pub(super) async fn steps(real: &Job, wanted: &Job, items: &[Item], broken: &[Ta
     }
     for (name, object) in definitions.upstream_first().into_iter().filter(|(name, _)| !seen.contains(name)) {
         let (change, reason) = match affected(name, &touched) {
-            _ if broken.contains(name) => (Change::Kept, "the files lack it, and it will no longer refresh".into()),
+            _ if broken.contains(name) => (Change::Kept, "it will no longer refresh".into()),
             Some(verdict) => verdict,
-            None => (Change::Kept, "the files lack it".into()),
+            None => (Change::Kept, "the files have no definition of it".into()),
         };
         touched.extend((change == Change::Affected).then(|| name.clone()));
         steps.push(Step::new(name, object.kind().label(), change, reason));
@@ -100,11 +109,38 @@ pub(super) async fn steps(real: &Job, wanted: &Job, items: &[Item], broken: &[Ta
     Ok(steps)
 }
 
+/// A view that it reads has changed since its last refresh, as when an earlier apply stopped before it.
+async fn behind(
+    job: &Job,
+    views: &Definitions,
+    name: &TableName,
+    old: &Object,
+    new: &Object,
+) -> Result<Option<(Change, String)>> {
+    let (Object::Table(table), Object::Table(wanted)) = (old, new) else { return Ok(None) };
+    let Some(view) = LakeView::of(name, table)? else { return Ok(None) };
+    if table.schema.logical != wanted.schema.logical {
+        return Ok(Some((Change::Affected, "its sources' columns have changed".into())));
+    }
+    let query = &view.definition.query;
+    let now = Sources::fetch(job, &query.parse()?.tables, &query.context()?).await.versions().await?;
+    let mut parents =
+        views.reads[name].iter().filter(|source| views.reads.contains_key(source)).map(ToString::to_string);
+    let ahead = parents.find(|parent| now.get(parent) != view.state.sources.get(parent));
+    Ok(ahead.map(|parent| (Change::Affected, format!("it is behind {parent}"))))
+}
+
+/// The case of any other word may be that of a column or a field.
+const KEYWORDS: &str = "all and anti as asc between by case cross desc distinct else end except exists false from full \
+    group having in inner intersect interval is join lateral left like limit not null on or order outer over partition \
+    right select semi then true union using when where with";
+
 fn is_same_sql(old: &str, new: &str) -> bool {
     let (old, new) = (mlv_spark::words(old), mlv_spark::words(new));
-    let is_same =
-        |(old, new): (&&str, &&str)| old == new || (!old.contains(['\'', '"']) && old.eq_ignore_ascii_case(new));
-    old.len() == new.len() && old.iter().zip(&new).all(is_same)
+    let is_caseless =
+        |at: usize| old.get(at + 1) == Some(&"(") || KEYWORDS.split(' ').any(|it| it.eq_ignore_ascii_case(old[at]));
+    let is_same = |at: usize| old[at] == new[at] || (old[at].eq_ignore_ascii_case(new[at]) && is_caseless(at));
+    old.len() == new.len() && (0..old.len()).all(is_same)
 }
 
 fn is_same_query(job: &Job, old: &StoredQuery, new: &StoredQuery) -> bool {
@@ -130,18 +166,13 @@ fn differences(job: &Job, name: &TableName, old: &Object, new: &Object) -> Resul
         (Object::Table(old), Object::Table(new)) => {
             if let Some((old_view, new_view)) = LakeView::of(name, old)?.zip(LakeView::of(name, new)?) {
                 let (a, b) = (&old_view.definition, &new_view.definition);
-                // The case of an alias is that of a column.
-                let is_recased = a.query.text != b.query.text && old.schema.logical != new.schema.logical && {
-                    let names = |table: &Snapshot| table.schema.fields.iter().map(|field| &field.name).join("\n");
-                    names(old) != names(new) && names(old).eq_ignore_ascii_case(&names(new))
-                };
                 let checks_match = a.constraints.len() == b.constraints.len()
                     && a.constraints
                         .iter()
                         .zip(&b.constraints)
                         .all(|(a, b)| (&a.name, a.drops) == (&b.name, b.drops) && is_same_sql(&a.check, &b.check));
                 same.extend([
-                    ("query", is_same_query(job, &a.query, &b.query) && !is_recased),
+                    ("query", is_same_query(job, &a.query, &b.query)),
                     ("constraints", checks_match),
                     ("hint", a.hint == b.hint),
                     ("files", a.files == b.files),
@@ -174,6 +205,12 @@ pub(super) async fn compare_rows(real: &Job, wanted: &Job, steps: &mut [Step]) -
                 step.rows = Some(views::Difference::between(&trial, &old, &new, true).await?.counts());
             }
             object = Object::Table(new);
+        }
+        if let Some(item) = &step.item
+            && let Ok(Statement::CreateTable(create)) = &item.statement
+            && let (target, Some(plan)) = table_of(&item.job(&trial), step.name.clone(), None, create).await?
+        {
+            object = Object::Table(target.in_memory(&trial, Some((&plan, None))).await?);
         }
         trial.pins.imagine(step.name.clone(), Some(object)).await?;
     }

@@ -79,7 +79,7 @@ fn of_view(job: &Job, create: &CreateLakeView, recipe: &Recipe) -> Vec<Error> {
     if recipe.intake.is_some() {
     } else if let Some(obstacle) = views::fabric_obstacle(recipe) {
         let message =
-            format!("Fabric would always refresh this view in full: {} is not incremental there.", obstacle.what);
+            format!("{} is not incremental in Fabric, which would always refresh this view in full.", obstacle.what);
         warn(FULL, message, obstacle.mend, obstacle.at.map_or(create.name.span, |(_, span)| span));
     } else if let Some((name, table)) = recipe.tables.iter().find(|(_, table)| !table.metadata.records_changes()) {
         let property = "TBLPROPERTIES (delta.enableChangeDataFeed = true)";

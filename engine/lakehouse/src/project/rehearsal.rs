@@ -10,20 +10,23 @@ use crate::planning::Sources;
 use crate::statements::{self, Claim};
 use crate::views::{self, Definitions, LakeView, Recipe};
 use mlv_api::{Finding, Lint, ObjectKind, Severity};
-use mlv_spark::ast::{IfExists, Name, Statement};
+use mlv_spark::ast::{Alteration, CreateTable, IfExists, Name, Statement};
 use parking_lot::Mutex;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+/// A source is yet to be loaded, which is no mistake in what reads it.
+const NOT_READY: [&str; 3] = ["DELTA_READ_TABLE_WITHOUT_COLUMNS", "PATH_NOT_FOUND", "UNABLE_TO_INFER_SCHEMA"];
+
 pub(super) struct Rehearsal {
     pub job: Job,
     real: Job,
-    /// The files say what there should be, so a `CREATE` is no mistake where the name is taken.
+    /// Otherwise it is of an editor's script.
     is_project: bool,
     /// Names whose columns cannot be known. What reads them is not checked.
     pub unknown: HashSet<TableName>,
-    /// A script or a variable has come before, so a name that is not found may well be there.
-    is_blind: bool,
+    /// The files in which a script or a variable has come before, so that a name that is not found may well be there.
+    blind: HashSet<String>,
     /// The stored names whose columns change or go, each with the place of the statement that does it.
     reshaped: HashMap<TableName, Finding>,
     defined: HashSet<TableName>,
@@ -36,7 +39,7 @@ impl Rehearsal {
         let session = Session { context: session.context.clone(), temporary_views: session.temporary_views.clone() };
         let job = Job { session: Arc::new(Mutex::new(session)), listener: Arc::new(drop), ..real.repinned() };
         let (unknown, reshaped, defined, findings) = Default::default();
-        Self { job, real: real.clone(), is_project, unknown, is_blind: false, reshaped, defined, findings }
+        Self { job, real: real.clone(), is_project, unknown, blind: HashSet::new(), reshaped, defined, findings }
     }
 
     /// Gives the plan of a lake view that the statement defines. Only a cancel is an error.
@@ -60,8 +63,11 @@ impl Rehearsal {
         self.unknown.extend(role.target.filter(|name| role.creates && !name.name.is_empty()));
         match error {
             Some(error) if error.is(Error::CANCELED) => return Err(error),
-            Some(error) if self.is_blind && !error.is("PARSE_SYNTAX_ERROR") => {}
-            Some(error) if error.is("DELTA_READ_TABLE_WITHOUT_COLUMNS") || error.is("PATH_NOT_FOUND") => {
+            Some(error)
+                if self.blind.contains(&item.file)
+                    && !(self.is_project && role.creates)
+                    && !error.is("PARSE_SYNTAX_ERROR") => {}
+            Some(error) if NOT_READY.iter().any(|class| error.is(class)) => {
                 let error = error.within("It cannot be checked yet");
                 self.findings.extend(self.is_project.then(|| item.finding(Severity::Warning, error)));
             }
@@ -70,9 +76,18 @@ impl Rehearsal {
         Ok(None)
     }
 
+    /// A taken name is no mistake: files say what there should be, and a script may have been run already.
     async fn claim(&self, job: &Job, name: &Name, kind: ObjectKind, if_exists: IfExists) -> Result<Option<TableName>> {
+        let stored = self.real.pins.get(&job.qualify(name)?).await?.map(|object| object.kind());
+        let is_source = |kind| matches!(kind, ObjectKind::Table | ObjectKind::Shortcut);
+        if let Some(stored) =
+            stored.filter(|it| self.is_project && *it != kind && !(kind == ObjectKind::Table && is_source(*it)))
+        {
+            let error = statements::wrong_kind(&job.qualify(name)?, stored, kind).within("In the lake");
+            return Err(error.with_help("Drop it there first, or choose another name.").at(name.span));
+        }
         let if_exists = match kind {
-            _ if !self.is_project => if_exists,
+            _ if !self.is_project && if_exists != IfExists::Fail => if_exists,
             ObjectKind::Table => IfExists::Skip,
             _ => IfExists::Replace,
         };
@@ -106,6 +121,9 @@ impl Rehearsal {
                 if let Some(name) = self.claim(job, &create.name, ObjectKind::Table, create.if_exists).await? {
                     let (target, _) = statements::table_of(job, name.clone(), None, create).await?;
                     self.put(item, name, Some(Object::Table(target.in_memory(job, None).await?))).await?;
+                } else if self.is_project && create.query.is_none() {
+                    let differs = difference_from_lake(job, create).await?;
+                    self.findings.extend(differs.map(|warning| item.finding(Severity::Warning, warning)));
                 }
             }
             Statement::CreateView(create) if create.temporary => {
@@ -146,11 +164,23 @@ impl Rehearsal {
                 self.put(item, name, None).await?;
                 self.put(item, to, Some(object)).await?;
             }
+            // In a project it is how the table came to be what the lake has.
+            Statement::Alter(name, alteration)
+                if self.is_project
+                    && !matches!(alteration, Alteration::SetProperties(_))
+                    && self.real.pins.get(&job.qualify(name)?).await?.is_some() => {}
+            Statement::Test(test) => {
+                for name in test.given.iter().map(|(name, _)| name).chain(test.expectations.iter().map(|it| &it.view)) {
+                    job.object(name).await?;
+                }
+            }
             Statement::Alter(name, alteration) => {
                 let target = statements::altered(job, name, alteration).await?;
                 self.put(item, target.name.clone(), Some(Object::Table(target.snapshot()?))).await?;
             }
-            Statement::Script(_) | Statement::Declare(_) | Statement::Project(..) => self.is_blind |= !self.is_project,
+            Statement::Script(_) | Statement::Declare(_) | Statement::Project(..) => {
+                _ = self.blind.insert(item.file.clone())
+            }
             _ => {}
         }
         Ok(None)
@@ -198,6 +228,30 @@ impl Rehearsal {
         }
         Ok(broken)
     }
+}
+
+async fn difference_from_lake(job: &Job, create: &CreateTable) -> Result<Option<Error>> {
+    let (name, object) = job.object(&create.name).await?;
+    let Some(table) = job.pins.rows_of(&object).await? else { return Ok(None) };
+    let is_stored = |column: &&mlv_spark::ast::ColumnDefinition| {
+        let mut fields = table.schema.logical.fields().iter();
+        fields.any(|it| it.name().eq_ignore_ascii_case(&column.name.value) && *it.data_type() == column.ty.to_arrow())
+    };
+    let column = create.columns.iter().find(|column| !is_stored(column));
+    let is_set = |property: &&mlv_spark::ast::Property| {
+        let mut stored = table.metadata.configuration.iter();
+        stored.any(|(key, value)| {
+            key.eq_ignore_ascii_case(&property.key.value) && value.eq_ignore_ascii_case(&property.value)
+        })
+    };
+    let lacking =
+        column.map(|it| &it.name).or(create.options.properties.iter().find(|it| !is_set(it)).map(|it| &it.key));
+    Ok(lacking.map(|word| {
+        let message = format!("The lake's {name} differs in `{}`. It is used as it is there.", word.value);
+        Error::new("MLV_TABLE_DIFFERS", message)
+            .with_help("A table is never replaced. Change it with ALTER TABLE.")
+            .at(word.span)
+    }))
 }
 
 /// A view with the columns that its query now gives.

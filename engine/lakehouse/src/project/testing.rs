@@ -9,7 +9,9 @@ use crate::scan::{DeltaScan, Streams};
 use crate::statements::{Outcome, counted};
 use crate::views::{self, Computed, LakeView, Recipe};
 use crate::write::Target;
-use arrow::array::Array;
+use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::datatypes::{DataType, Field, Float64Type, Schema};
+use datafusion::catalog::TableProvider;
 use datafusion::common::ScalarValue;
 use itertools::Itertools;
 use mlv_api::{CellFormat, Row};
@@ -43,8 +45,8 @@ pub(crate) async fn test(job: &Job, test: &Test) -> Result<Outcome> {
         let Some(table) = bench.job.pins.rows_of(&object).await? else {
             bail!(written.span => "EXPECT_TABLE_NOT_VIEW", "{name} is a plain view. Give the tables that it reads.");
         };
-        let (columns, plan) = (columns_of(&table), bench.typed(rows, &columns_of(&table)).await?);
-        let given = plan.columns().into_iter().map(|column| column.name).collect_vec();
+        let (columns, rows) = (columns_of(&table), bench.typed(rows, &columns_of(&table)).await?);
+        let given = rows.columns.iter().map(|column| column.name.clone()).collect_vec();
         let value = |column: &OutputColumn| {
             let is_given = given.contains(&column.name);
             cast(
@@ -52,7 +54,7 @@ pub(crate) async fn test(job: &Job, test: &Test) -> Result<Outcome> {
                 column,
             )
         };
-        let plan = bench.select(plan, columns.iter().map(value).collect())?;
+        let plan = bench.select(provider_of(&rows, &given)?, columns.iter().map(value).collect())?;
         bench.stand_in(name, &table, Some(&plan)).await?;
     }
     for expectation in &test.expectations {
@@ -84,18 +86,35 @@ fn cast(value: ExprKind, to: &OutputColumn) -> SelectItem {
     named(ExprKind::Cast { value, to: to.ty.clone(), is_try: true }, &to.name)
 }
 
-impl Bench {
-    fn select(&self, plan: Plan, items: Vec<SelectItem>) -> Result<Plan> {
-        let (sources, job) = (Sources::default(), &self.job);
-        Ok(sources.resolver(job, &job.context).plan_select(plan, items)?)
-    }
+fn provider_of(rows: &Rows, names: &[String]) -> Result<Arc<dyn TableProvider>> {
+    let field = |(name, column): (&String, &OutputColumn)| Field::new(name, column.ty.to_arrow(), true);
+    let schema = Arc::new(Schema::new(names.iter().zip(&rows.columns).map(field).collect_vec()));
+    let batches = rows.batches.iter().map(|batch| views::with_schema(batch, &schema)).try_collect()?;
+    Ok(Streams::of_batches(schema, batches))
+}
 
-    fn plan_of(&self, provider: Arc<dyn datafusion::catalog::TableProvider>) -> Result<Plan> {
-        Ok(Sources::default().resolver(&self.job, &self.job.context).plan_table("rows", provider)?)
+/// Whether a cast made no value NULL, and rounded no number to an exact type.
+fn survives(written: &ArrayRef, typed: &ArrayRef) -> Result<bool> {
+    let is_exact = typed.data_type().is_numeric() && !typed.data_type().is_floating();
+    if typed.logical_null_count() > written.logical_null_count() || !is_exact {
+        return Ok(typed.logical_null_count() <= written.logical_null_count());
+    }
+    let [a, b] = [written, typed].map(|values| arrow::compute::cast(values, &DataType::Float64));
+    let (a, b) = (a?, b?);
+    let pairs = a.as_primitive::<Float64Type>().iter().zip(b.as_primitive::<Float64Type>());
+    Ok(pairs.filter_map(|(a, b)| a.zip(b)).all(|(a, b)| (a - b).abs() <= a.abs() * 4.0 * f64::EPSILON))
+}
+
+impl Bench {
+    fn select(&self, rows: Arc<dyn TableProvider>, items: Vec<SelectItem>) -> Result<Plan> {
+        let (sources, job) = (Sources::default(), &self.job);
+        let mut resolver = sources.resolver(job, &job.context);
+        let rows = resolver.plan_table("rows", rows)?;
+        Ok(resolver.plan_select(rows, items)?)
     }
 
     /// The rows under the names and types of the columns that they stand for.
-    async fn typed(&self, given: &GivenRows, all: &[OutputColumn]) -> Result<Plan> {
+    async fn typed(&self, given: &GivenRows, all: &[OutputColumn]) -> Result<Rows> {
         let find = |name: &Ident| {
             all.iter().find(|column| column.name.eq_ignore_ascii_case(&name.value)).ok_or_else(|| {
                 let error = Error::new("UNRESOLVED_COLUMN", format!("There is no column `{}`.", name.value));
@@ -113,23 +132,20 @@ impl Bench {
                 (counted(rows.columns.len() as u64, "value"), columns.iter().map(|it| &it.name).join(", "));
             bail!(span => "INSERT_COLUMN_ARITY_MISMATCH", "Each row has {count}, and the columns are: {names}.");
         }
-        let field = |(at, column): (usize, &OutputColumn)| {
-            arrow::datatypes::Field::new(format!("_{at}"), column.ty.to_arrow(), true)
-        };
-        let schema = Arc::new(arrow::datatypes::Schema::new(rows.columns.iter().enumerate().map(field).collect_vec()));
-        let batches = rows.batches.iter().map(|batch| views::with_schema(batch, &schema)).try_collect()?;
-        let items =
-            columns.iter().enumerate().map(|(at, column)| cast(ExprKind::Column(vec![format!("_{at}")]), column));
-        let plan = self.select(self.plan_of(Streams::of_batches(schema, batches))?, items.collect());
-        let plan = plan.map_err(|error| error.unplaced().at(span))?;
-        let typed = self.job.collect(&plan).await?;
-        let nulls = |rows: &Rows, at: usize| {
-            rows.batches.iter().map(|batch| batch.column(at).logical_null_count()).sum::<usize>()
-        };
-        if let Some((_, column)) = columns.iter().enumerate().find(|(at, _)| nulls(&typed, *at) > nulls(&rows, *at)) {
-            bail!(span => "CAST_INVALID_INPUT", "A value for `{}` is no {}.", column.name, column.ty.sql());
+        if let Some(name) = given.columns.iter().duplicates_by(|name| name.value.to_lowercase()).next() {
+            bail!(name.span => "COLUMN_ALREADY_EXISTS", "`{}` is listed twice.", name.value);
         }
-        Ok(plan)
+        let names = columns.iter().map(|column| column.name.clone()).collect_vec();
+        let items = columns.iter().map(|column| cast(ExprKind::Column(vec![column.name.clone()]), column));
+        let plan =
+            self.select(provider_of(&rows, &names)?, items.collect()).map_err(|error| error.unplaced().at(span))?;
+        let typed = self.job.collect(&plan).await?;
+        for (at, column) in columns.iter().enumerate() {
+            if !survives(&rows.column(at)?, &typed.column(at)?)? {
+                bail!(span => "CAST_INVALID_INPUT", "A value for `{}` is no {}.", column.name, column.ty.sql());
+            }
+        }
+        Ok(typed)
     }
 
     /// A plain table with the columns of `table`.
@@ -189,6 +205,11 @@ impl Bench {
 
     async fn check(&mut self, Expectation { view, expected }: &Expectation) -> Result<()> {
         let (name, _) = self.job.object(view).await?;
+        if let Expected::Rows(rows) = expected {
+            for source in rows.query.tables.iter().filter_map(mlv_spark::ast::Reference::table) {
+                self.compute(&self.job.qualify(&source)?).await?;
+            }
+        }
         let failed = self.compute(&name).await?;
         let own = self.computed.get(&name);
         if let (Expected::Failure(constraint), Some(own)) = (expected, own) {
@@ -210,7 +231,7 @@ impl Bench {
                 "EXPECT takes a materialized lake view that is not given, which {name} is not."
             );
         };
-        let (all, got) = (columns_of(table), self.plan_of(DeltaScan::provider(&self.job, table.clone()))?);
+        let (all, got) = (columns_of(table), DeltaScan::provider(&self.job, table.clone()));
         let (columns, wanted) = match expected {
             Expected::Drops(count) if count != rows_dropped => {
                 return Err(Error::new(
@@ -221,24 +242,30 @@ impl Bench {
             Expected::Drops(_) | Expected::Failure(_) => return Ok(()),
             Expected::Nothing => (all, Vec::new()),
             Expected::Rows(rows) => {
-                let plan = self.typed(rows, &all).await?;
-                (plan.columns(), self.cells(&plan).await?)
+                let rows = self.typed(rows, &all).await?;
+                (rows.columns.clone(), self.cells(&rows)?)
             }
         };
         let items = columns.iter().map(|column| named(ExprKind::Column(vec![column.name.clone()]), &column.name));
-        let got = self.cells(&self.select(got, items.collect())?).await?;
+        let got = self.cells(&self.job.collect(&self.select(got, items.collect())?).await?)?;
         row_diff(&columns, wanted, got)
             .map_or(Ok(()), |diff| Err(Error::new(FAILED, format!("{name} has other rows.\n{diff}"))))
     }
 
     /// A sum of floats depends on the order of its terms, so they are compared to fewer digits than they have.
-    async fn cells(&self, plan: &Plan) -> Result<Vec<Row>> {
-        let rows = self.job.collect(plan).await?;
-        let mut cells = rows.render(CellFormat::Text, &self.job.context.settings, 0, usize::MAX)?;
-        for (cell, column) in cells.iter_mut().flat_map(|row| row.iter_mut().zip(&rows.columns)) {
+    fn cells(&self, rows: &Rows) -> Result<Vec<Row>> {
+        let render = |format| rows.render(format, &self.job.context.settings, 0, usize::MAX);
+        let (mut cells, json) = (render(CellFormat::Text)?, render(CellFormat::Json)?);
+        for ((cell, column), json) in
+            cells.iter_mut().flat_map(|row| row.iter_mut().zip(&rows.columns)).zip(json.concat())
+        {
+            // As text, ['a, b'] is ['a', 'b'].
+            if column.ty.to_arrow().is_nested() {
+                *cell = json;
+            }
             let number = cell.as_ref().filter(|_| column.ty == Type::Double).and_then(|text| text.parse::<f64>().ok());
             if let Some(rounded) = number.and_then(|number| format!("{number:.11e}").parse::<f64>().ok()) {
-                *cell = Some(format!("{rounded:?}"));
+                *cell = Some(format!("{:?}", rounded + 0.0));
             }
         }
         Ok(cells)

@@ -1,11 +1,11 @@
 //! Every view of either kind, with the names that its own query mentions.
 
-use super::graph::{mentions, upstream_first};
+use super::graph::{check_acyclic, mentions, upstream_first};
 use super::query_of;
 use crate::catalog::{Object, TableName};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::job::Job;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 #[derive(Default)]
 pub(crate) struct Definitions {
@@ -24,6 +24,19 @@ impl Definitions {
             }
         }
         Ok(all)
+    }
+
+    /// The views that depend on themselves.
+    pub async fn cycles(&self, job: &Job) -> Vec<(TableName, Error)> {
+        let (mut placed, mut found) = (HashSet::new(), Vec::new());
+        for (name, object) in self.upstream_first() {
+            if !self.reads[name].iter().any(|source| self.reads.contains_key(source) && !placed.contains(source)) {
+                placed.insert(name);
+            } else if let Ok(Some(query)) = query_of(name, object) {
+                found.extend(check_acyclic(job, name, &query).await.err().map(|error| (name.clone(), error)));
+            }
+        }
+        found
     }
 
     pub fn upstream_first(&self) -> Vec<(&TableName, &Object)> {

@@ -14,7 +14,7 @@ pub struct ParsedQuery {
     pub parameter: Option<Span>,
     /// The first `VERSION AS OF` or `TIMESTAMP AS OF`.
     pub time_travel: Option<Span>,
-    /// The places of the tables that have no alias.
+    /// The places of the tables that have no alias, each up to where one would stand.
     pub unaliased: Vec<Span>,
 }
 

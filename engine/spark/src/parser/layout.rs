@@ -1,4 +1,4 @@
-//! Lays SQL out for reading. Only the space between tokens, and the case of keywords, ever changes.
+//! Lays SQL out for reading. Only the space between tokens ever changes.
 
 use super::lexer::{Kind, Token, tokenize};
 use super::{Bindings, Script, parse_statement};
@@ -11,14 +11,8 @@ const CLAUSES: &str = "SELECT,FROM,WHERE,GROUP BY,HAVING,ORDER BY,LIMIT,UNION,IN
     INNER JOIN,CROSS JOIN,LEFT JOIN,LEFT OUTER JOIN,LEFT SEMI JOIN,LEFT ANTI JOIN,SEMI JOIN,ANTI JOIN,RIGHT JOIN,\
     RIGHT OUTER JOIN,FULL JOIN,FULL OUTER JOIN,PARTITIONED BY,TBLPROPERTIES,CONSTRAINT,WHEN MATCHED,WHEN NOT MATCHED,\
     FILEFORMAT,FORMAT_OPTIONS,COPY_OPTIONS,GIVEN,EXPECT";
-/// Nobody calls a column so, whose name would then change its case.
-const PHRASES: &str = "ON MISMATCH DROP,ON MISMATCH FAIL,PARTITION BY,CHECK (,CAST (,OVER (,VALUES (,ALL SELECT,AND,OR,\
-    NOT,NULL,AS,ON,IS,IN,CASE,WHEN,THEN,ELSE,DISTINCT,BETWEEN,LIKE,EXISTS,WITH";
 /// A bracket that starts with one of these holds lines of its own.
 const BLOCK_STARTS: &str = "SELECT WITH CONSTRAINT";
-/// Keywords while they are a statement's first words.
-const OPENING: &str = "CREATE OR REPLACE MATERIALIZED LAKE VIEW VIEWS TABLE SCHEMA IF NOT EXISTS INSERT INTO COPY DROP \
-    ALTER REFRESH UPDATE DELETE MERGE";
 
 /// The text's tokens, without its comments and layout.
 pub fn words(text: &str) -> Vec<&str> {
@@ -28,16 +22,21 @@ pub fn words(text: &str) -> Vec<&str> {
 /// A statement that does not parse, and one whose own text is kept or read, stays as it is.
 pub fn format(text: &str) -> String {
     let (mut out, mut done) = (String::new(), 0);
+    let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
     for span in Script::new(text).spans() {
         let statement = &text[span.start..span.end];
         let between = &text[done..span.start];
-        out += if between.trim() == ";" && !between.contains('\n') { ";\n\n" } else { between };
+        out += &if between.trim() == ";" && !between.contains('\n') {
+            [";", line_end, line_end].concat()
+        } else {
+            between.into()
+        };
         match parse_statement(statement, Bindings::NONE) {
             Err(_)
             | Ok(Statement::Set { .. } | Statement::Reset(_) | Statement::Script(_) | Statement::Schedule(_)) => {
                 out += statement
             }
-            Ok(_) => out += &Writer::of(statement).finish(),
+            Ok(_) => out += &Writer::of(statement, line_end).finish(),
         }
         done = span.end;
     }
@@ -48,13 +47,14 @@ struct Writer<'a> {
     text: &'a str,
     tokens: Vec<Token>,
     out: String,
+    line_end: &'static str,
     /// For each open bracket, whether it holds lines of its own.
     brackets: Vec<bool>,
 }
 
 impl<'a> Writer<'a> {
-    fn of(text: &'a str) -> Self {
-        Self { text, tokens: tokenize(text), out: String::new(), brackets: Vec::new() }
+    fn of(text: &'a str, line_end: &'static str) -> Self {
+        Self { text, line_end, tokens: tokenize(text), out: String::new(), brackets: Vec::new() }
     }
 
     fn word(&self, at: usize) -> &'a str {
@@ -75,7 +75,7 @@ impl<'a> Writer<'a> {
     fn new_line(&mut self, extra: usize) {
         self.out.truncate(self.out.trim_end().len());
         let depth = self.brackets.iter().filter(|is_block| **is_block).count();
-        self.out += &format!("\n{}", "  ".repeat(depth + extra));
+        self.out += &format!("{}{}", self.line_end, "  ".repeat(depth + extra));
     }
 
     /// Whether the tokens from here to the next place where a line may end would not fit on this one.
@@ -116,22 +116,15 @@ impl<'a> Writer<'a> {
     }
 
     fn finish(mut self) -> String {
-        let mut keywords = (0..self.tokens.len()).take_while(|at| self.is(*at, OPENING)).count();
-        // The last of them may be a name, if none follows.
-        keywords -= usize::from(keywords > 0 && (self.tokens[keywords].kind != Kind::Word || self.is(keywords, "AS")));
-        let mut open_cases = 0;
+        let mut clause_end = 0;
         for at in 0..self.tokens.len() - 1 {
-            open_cases += usize::from(self.phrase(at, "CASE").is_some());
-            if open_cases > 0 && self.phrase(at, "END").is_some() && !self.is(at - 1, "CASE WHEN THEN ELSE") {
-                (open_cases, keywords) = (open_cases - 1, at + 1);
-            }
-            let is_operand = at > 0 && self.is(at - 1, "DISTINCT DELETE NATURAL") && !self.is(at, "SELECT");
-            let clause = self.phrase(at, CLAUSES).filter(|_| at >= keywords || self.is(at, "SELECT"));
-            keywords = keywords.max(at + clause.or_else(|| self.phrase(at, PHRASES)).unwrap_or(0));
+            let clause = self.phrase(at, CLAUSES).filter(|_| at >= clause_end);
+            clause_end = clause_end.max(at + clause.unwrap_or(0));
             if at > 0 {
+                let is_operand = self.is(at - 1, "DISTINCT DELETE NATURAL") && !self.is(at, "SELECT");
                 self.gap(at, clause.is_some() && !is_operand && self.brackets.last() != Some(&false));
             }
-            self.out += &if at < keywords { self.word(at).to_uppercase() } else { self.word(at).into() };
+            self.out += self.word(at);
             if self.word(at) == "(" {
                 self.brackets.push(self.is(at + 1, BLOCK_STARTS));
             }

@@ -172,8 +172,8 @@ impl Parser<'_> {
         };
         let span = self.since(start);
         let sample = self.after("TABLESAMPLE", |parser| parser.sample(span))?;
-        let alias = self.table_alias()?;
-        self.unaliased.extend(alias.is_none().then_some(span));
+        let (whole, alias) = (self.since(start), self.table_alias()?);
+        self.unaliased.extend(alias.is_none().then_some(whole));
         Ok(TableFactor { kind, sample, alias, span })
     }
 

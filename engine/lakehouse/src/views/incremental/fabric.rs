@@ -63,7 +63,7 @@ pub(crate) fn fabric_obstacle(recipe: &Recipe) -> Option<Obstacle> {
     const LATER: &str = "Move it to a small view of its own, below this one, or to the query that reads the view.";
     if let Some(source) = &recipe.opaque_source {
         return Some(Obstacle {
-            what: format!("reading {source}"),
+            what: format!("Reading {source}"),
             at: None,
             mend: "Load it into a Delta table first.",
         });
