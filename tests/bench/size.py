@@ -16,7 +16,7 @@ PRECOMPRESSED_COPIES = (".br", ".gz")
 
 def run() -> None:
     require_built(ENGINE)
-    site = [path for path in SITE.rglob("*") if path.is_file() and path.suffix not in PRECOMPRESSED_COPIES]
+    site = site_files()
     groups = {
         "mlv's engine": [ENGINE],
         "The rest of the site": [path for path in site if path != ENGINE],
@@ -30,20 +30,24 @@ def run() -> None:
     summary.record("Engine download, Brotli", "DuckDB-Wasm", ours, theirs, 1, "smaller", unit="MB")
 
 
+def site_files() -> list[Path]:
+    return [path for path in SITE.rglob("*") if path.is_file() and path.suffix not in PRECOMPRESSED_COPIES]
+
+
 def raw_bytes(files: Sequence[Path]) -> int:
     return sum(file.stat().st_size for file in files)
 
 
 def brotli_bytes(files: Sequence[Path]) -> int:
-    return sum(map(remembered_brotli_bytes, files))
+    return raw_bytes([compressed(file) for file in files])
 
 
-def remembered_brotli_bytes(file: Path) -> int:
+def compressed(file: Path) -> Path:
     """Keyed by content, since an engine takes minutes to compress."""
 
-    def measure(folder: Path) -> None:
-        script = Path(__file__).with_name("brotli-size.mjs")
-        (folder / "bytes").write_bytes(subprocess.check_output(["node", script, file]))
+    def compress(folder: Path) -> None:
+        script = Path(__file__).with_name("brotli.mjs")
+        (folder / "file.br").write_bytes(subprocess.check_output(["node", script, file]))
 
     digest = hashlib.sha256(file.read_bytes()).hexdigest()
-    return int((cached_folder(f"brotli/{digest}", measure) / "bytes").read_text())
+    return cached_folder(f"brotli/{digest}", compress) / "file.br"

@@ -43,12 +43,12 @@ export function launchWithProfile(profileDir, options = {}) {
 }
 
 function launchOptions({ args = [], ...options }) {
-  return { executablePath: process.env.CHROMIUM ?? chromiumOnPath(), args: [...OFFLINE_FLAGS, ...args], ...options };
+  return { executablePath: programOnPath("CHROMIUM", CHROMIUM_NAMES), args: [...OFFLINE_FLAGS, ...args], ...options };
 }
 
-function chromiumOnPath() {
+export function programOnPath(variable, names) {
   const folders = process.env.PATH.split(delimiter);
-  const found = CHROMIUM_NAMES.flatMap((name) => folders.map((folder) => join(folder, name))).find(existsSync);
-  if (!found) throw new Error("Chromium is not on PATH. Install it, or set CHROMIUM to its path.");
+  const found = process.env[variable] ?? names.flatMap((name) => folders.map((folder) => join(folder, name))).find(existsSync);
+  if (!found) throw new Error(`${names[0]} is not on PATH. Install it, or set ${variable} to its path.`);
   return found;
 }

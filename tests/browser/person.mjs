@@ -5,10 +5,11 @@ import { join } from "node:path";
 
 export const settled = (page) => page.locator('.app[aria-busy="false"]').waitFor({ timeout: 60_000 });
 export const button = (within, name) => within.getByRole("button", { name, exact: true });
-export const node = (page, name) => page.locator(`.node[aria-label="${name}"]`);
+export const node = (page, name) => page.locator(`.node[data-name="${name}"]`);
 export const listed = (page, name) => page.locator(".explorer .row", { hasText: name });
 export const column = (page, number) => page.locator(`.grid td:nth-child(${number})`).allTextContents();
 export const tab = (page, name) => page.getByRole("tab", { name }).click();
+export const script = (page) => page.getByLabel("SQL editor").textContent();
 export const seen = (within, text) => within.getByText(text).first().waitFor();
 
 /** Opens the playground in a tab, and fails the test if the page throws. */
@@ -24,6 +25,12 @@ export async function visit(t, page, { prepare = () => {}, query = "", url = `/s
 
 export async function reload(page) {
   await page.reload();
+  await settled(page);
+}
+
+/** Clicks something that loads the page anew. */
+export async function reloadBy(page, target) {
+  await Promise.all([page.waitForEvent("load"), target.click()]);
   await settled(page);
 }
 

@@ -77,7 +77,7 @@ fn Menu() -> impl IntoView {
     let (state, menu) = (State::get(), NodeRef::<html::Details>::new());
     let close = move || _ = menu.get_untracked().inspect(|menu| menu.set_open(false));
     let item = move |label: &'static str, about: &'static str, act: fn(State)| {
-        view! { <button aria-label=label disabled=move || state.is_busy() on:click=move |_| act(state)>{label} <small>{about}</small></button> }
+        view! { <button aria-description=about disabled=move || state.is_busy() on:click=move |_| act(state)>{label} <small aria-hidden="true">{about}</small></button> }
     };
     let saved_at = move || state.revision.with(|_| state.stored_record()?.saved_at);
     let leave = move |event: leptos::ev::KeyboardEvent| _ = (event.key() == "Escape").then(close);

@@ -1,6 +1,6 @@
 // The playground's SQL editor.
 
-import { acceptCompletion, autocompletion } from "@codemirror/autocomplete";
+import { acceptCompletion, autocompletion, closeCompletion } from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap, isolateHistory } from "@codemirror/commands";
 import { bracketMatching } from "@codemirror/language";
 import { diagnosticCount, lintKeymap, setDiagnostics, type Diagnostic } from "@codemirror/lint";
@@ -55,7 +55,7 @@ export function createEditor(parent: HTMLElement, options: EditorOptions): Edito
   let [shownKey, hasRunError] = [0, false];
   const command = (key: string, name: Parameters<EditorOptions["onCommand"]>[0]) => ({
     key,
-    run: () => (options.onCommand(name), true),
+    run: () => (closeCompletion(view), options.onCommand(name), true),
   });
   const extensions = [
     lineNumbers(),
@@ -65,6 +65,8 @@ export function createEditor(parent: HTMLElement, options: EditorOptions): Edito
     history(),
     bracketMatching(),
     autocompletion({ icons: false }),
+    // Or a list that was still being made would open over an editor that has been left.
+    EditorView.domEventHandlers({ blur: () => void closeCompletion(view) }),
     keymap.of([
       command("Mod-Enter", "run"),
       command("Shift-Enter", "runStatement"),

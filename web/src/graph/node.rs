@@ -151,7 +151,7 @@ pub fn node(graph: Graph, members: Option<Vec<String>>, name: String, (x, y): (f
         }
     };
     view! {
-        <g class="node" class:faded=is_faded transform=format!("translate({x},{y})") role="button" tabindex="0" aria-label=name.clone()
+        <g class="node" class:faded=is_faded transform=format!("translate({x},{y})") role="button" tabindex="0" data-name=name.clone()
             aria-pressed=move || is_selected.get().to_string() on:click=move |_| toggle() on:keydown=press>
             {contents}
         </g>

@@ -151,7 +151,7 @@ pub fn ScheduleForm(form: Form) -> impl IntoView {
                 </div>
                 <h3>"Next times"</h3>
                 <div class="next-times">{preview}</div>
-                <pre class="written">{sql}</pre>
+                <pre class="written" tabindex="0">{sql}</pre>
                 <div class="actions">
                     <button class="primary" form="schedule" disabled=move || state.is_busy() || times.with(Result::is_err)>"Create"</button>
                     {move || add_to_script(&sql.get())}

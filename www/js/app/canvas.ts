@@ -32,7 +32,7 @@ export function fit(canvas: HTMLElement): void {
 /** Scrolls to the node of this name, at a size at which it can be read. */
 export function reveal(canvas: HTMLElement, name: string): void {
   const svg = canvas.querySelector("svg");
-  const node = canvas.querySelector(`.node[aria-label="${CSS.escape(name)}"]`);
+  const node = canvas.querySelector(`.node[data-name="${CSS.escape(name)}"]`);
   if (!svg || !node) return;
   if (svg.getBoundingClientRect().width < 0.6 * svg.viewBox.baseVal.width) resize(svg, 0.8);
   const [own, frame] = [node.getBoundingClientRect(), canvas.getBoundingClientRect()];

@@ -22,6 +22,7 @@ export async function serveFolders(foldersByPrefix, port) {
   return {
     origin: `http://127.0.0.1:${server.address().port}`,
     async close() {
+      if (!server.listening) return;
       server.close().closeAllConnections();
       await once(server, "close");
     },
