@@ -32,6 +32,28 @@ build_site() {
   npm run --silent build -- dist/site
 }
 
+# The command, with the playground inside it, beside the static site and the npm package.
+build_archive() {
+  local version name stage
+  version=$(node --print 'require("./package.json").version')
+  name="mlv-$version-$(rustc --print host-tuple)"
+  stage="$PWD/dist/$name"
+  step "Building $name.tar.gz"
+  rm -rf "$stage" dist/built-in
+  # A page on a server loads no engine.
+  cp -R dist/site dist/built-in
+  rm -r dist/built-in/engine
+  # Cargo does not know that this file includes that folder.
+  touch engine/native/src/server/site.rs
+  MLV_BUILT_IN_SITE="$PWD/dist/built-in" cargo build --locked --release "${WITH_SPARK[@]}" --features mlv/site --bins
+  mkdir -p "$stage/bin"
+  install "$CARGO_TARGET_DIR/release/mlv" "$stage/bin/mlv"
+  cp -R dist/site LICENSE README.md CHANGELOG.md docs examples "$stage"
+  npm pack --silent --pack-destination "$stage" ./dist/site
+  tar -czf "$stage.tar.gz" -C dist "$name"
+  rm -r "$stage" dist/built-in
+}
+
 # Runs functions at once, and fails if any does. Linking the wasm keeps one core busy for minutes.
 side_by_side() {
   local job jobs=() status=0

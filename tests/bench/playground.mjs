@@ -13,7 +13,13 @@ const [profiles, compressedSite] = process.argv.slice(2);
 const BYTES_PER_MS = 20e6 / 8 / 1000;
 const ROUND_TRIP_MS = 20;
 const CHUNK_BYTES = 1 << 15;
-const TYPES = { html: "text/html", js: "text/javascript", mjs: "text/javascript", css: "text/css", wasm: "application/wasm" };
+const TYPES = {
+  html: "text/html",
+  js: "text/javascript",
+  mjs: "text/javascript",
+  css: "text/css",
+  wasm: "application/wasm",
+};
 const VIEWS = 500;
 
 const host = await slowHost();
@@ -86,7 +92,9 @@ async function longestStall(page, work) {
   const timer = await page.evaluate(() => {
     let last = performance.now();
     window.longest = 0;
-    return setInterval(() => ([window.longest, last] = [Math.max(longest, performance.now() - last), performance.now()]));
+    return setInterval(
+      () => ([window.longest, last] = [Math.max(longest, performance.now() - last), performance.now()]),
+    );
   });
   await work();
   return page.evaluate((timer) => (clearInterval(timer), longest / 1000), timer);

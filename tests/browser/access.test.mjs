@@ -11,7 +11,10 @@ import { SCREENS } from "./screens.mjs";
 const newTab = useSite();
 
 describe("every screen", SUITE, () => {
-  for (const [width, colorScheme] of [[1440, "light"], [390, "dark"]]) {
+  for (const [width, colorScheme] of [
+    [1440, "light"],
+    [390, "dark"],
+  ]) {
     test(`fits ${width} pixels, and has no serious fault for axe, in ${colorScheme}`, async (t) => {
       const page = await newTab(t, { viewport: { width, height: 900 }, colorScheme, reducedMotion: "reduce" });
       await visit(t, page, { prepare: () => page.addInitScript(axeCore.source) });
@@ -21,7 +24,8 @@ describe("every screen", SUITE, () => {
         const { violations } = await page.evaluate(() => axe.run({ resultTypes: ["violations"] }));
         const serious = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
         faults.push(...serious.map(({ id, nodes }) => `${screen}: ${id} at ${nodes[0].target}`));
-        if (await page.evaluate(() => document.documentElement.scrollWidth > innerWidth)) faults.push(`${screen}: wide`);
+        if (await page.evaluate(() => document.documentElement.scrollWidth > innerWidth))
+          faults.push(`${screen}: wide`);
       }
       assert.deepEqual(faults, []);
     });

@@ -67,6 +67,12 @@ describe("authoring", SUITE, () => {
     await seen(page.getByRole("figure", { name: "quarter" }), "3 distinct, 250,000 NULL");
     await button(page, "Chart").click();
     await page.locator(".grid svg").waitFor();
+
+    await run(page, "SELECT date_add(DATE '2026-03-01', int(id)) AS day FROM range(14)");
+    await button(page, "Profile").click();
+    await seen(page, "14 distinct");
+    const bins = await page.locator(".columns-of-bars > div").evaluateAll((all) => all.map((bin) => bin.title));
+    assert.deepEqual(bins, Array(14).fill("1 row"));
   });
 
   test("says what a drop or a replace would break, and waits to be told to go on", async (t) => {

@@ -67,7 +67,10 @@ describe("an embedded playground", SUITE, () => {
       CREATE TABLE IF NOT EXISTS t (n INT); INSERT INTO t VALUES (${at}); SELECT n FROM t ORDER BY n</mlv-playground>`;
     const { page, fetched, examples } = await hostPage(t, () => Array.from({ length: 10 }, example).join(""));
     await button(examples.last(), "Run").waitFor();
-    assert.deepEqual(fetched.filter((url) => !url.startsWith(host.origin)), ["embed.js"]);
+    assert.deepEqual(
+      fetched.filter((url) => !url.startsWith(host.origin)),
+      ["embed.js"],
+    );
     for (const [at, one] of (await examples.all()).entries()) {
       assert.deepEqual(await started(one), at === 1 ? ["0", "1"] : [String(at)]);
     }
@@ -147,7 +150,10 @@ describe("a documentation site", SUITE, () => {
       await promisify(execFile)(generator, ["build"], { cwd: folder });
 
       const page = await newTab(t);
-      await page.route((url) => url.origin !== host.origin, (route) => route.abort());
+      await page.route(
+        (url) => url.origin !== host.origin,
+        (route) => route.abort(),
+      );
       await page.goto(`${host.origin}/${generator}/${output}/`);
       const example = page.locator("mlv-playground");
       assert.deepEqual(await started(example), ["cocoa", "tea"]);

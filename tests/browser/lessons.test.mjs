@@ -96,6 +96,9 @@ describe("named lakes", SUITE, () => {
     await button(page, "Delete").click();
     await page.getByRole("listitem", { name: "<b>Demo</b>" }).waitFor({ state: "detached" });
     const databases = await page.evaluate(async () => (await indexedDB.databases()).map(({ name }) => name));
-    assert.deepEqual(databases.filter((name) => name.startsWith("mlv:")), ["mlv:lake"]);
+    assert.deepEqual(
+      databases.filter((name) => name.startsWith("mlv:")),
+      ["mlv:lake"],
+    );
   });
 });

@@ -118,10 +118,10 @@ for (const storage of STORAGES) {
 }
 
 function dieWhenSecondStatementStarts() {
-  const post = self.postMessage;
+  const post = MessagePort.prototype.postMessage;
   let started = 0;
-  self.postMessage = (message, transfers) => {
-    post(message, transfers);
+  MessagePort.prototype.postMessage = function (message, transfers) {
+    post.call(this, message, transfers);
     const texts = (message.argumentList ?? []).map(({ value }) => value).filter((value) => typeof value === "string");
     if (texts.join().includes('"statementStarted"') && ++started === 2) reportError(new Error("killed by the test"));
   };

@@ -160,7 +160,13 @@ describe("table health", SUITE, () => {
     await seen(runs(page).nth(1), /^OPTIMIZE/);
     await runs(page).first().locator("summary").click();
     await seen(runs(page).first(), /^IF /);
-    assert.equal(await runs(page).first().getByText(/^OPTIMIZE/).count(), 0);
+    assert.equal(
+      await runs(page)
+        .first()
+        .getByText(/^OPTIMIZE/)
+        .count(),
+      0,
+    );
     await tab(page, "Workspace");
     assert.deepEqual(await shown(page, "SELECT sum(id) FROM crumbs"), ["20"]);
   });

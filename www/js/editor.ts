@@ -55,7 +55,7 @@ export function createEditor(parent: HTMLElement, options: EditorOptions): Edito
   let [shownKey, hasRunError] = [0, false];
   const command = (key: string, name: Parameters<EditorOptions["onCommand"]>[0]) => ({
     key,
-    run: () => (closeCompletion(view), options.onCommand(name), true),
+    run: (view: EditorView) => (closeCompletion(view), options.onCommand(name), true),
   });
   const extensions = [
     lineNumbers(),
@@ -66,7 +66,7 @@ export function createEditor(parent: HTMLElement, options: EditorOptions): Edito
     bracketMatching(),
     autocompletion({ icons: false }),
     // Or a list that was still being made would open over an editor that has been left.
-    EditorView.domEventHandlers({ blur: () => void closeCompletion(view) }),
+    EditorView.domEventHandlers({ blur: (_, view) => void closeCompletion(view) }),
     keymap.of([
       command("Mod-Enter", "run"),
       command("Shift-Enter", "runStatement"),
@@ -138,11 +138,22 @@ export function createEditor(parent: HTMLElement, options: EditorOptions): Edito
     showError(from, to, message) {
       const error = underline(from, to, "error", message);
       hasRunError = true;
-      view.dispatch(setDiagnostics(view.state, [error]), { effects: EditorView.scrollIntoView(error.from, { yMargin: 40 }) });
+      view.dispatch(setDiagnostics(view.state, [error]), {
+        effects: EditorView.scrollIntoView(error.from, { yMargin: 40 }),
+      });
     },
     showFindingsJson(json) {
       const marks = (JSON.parse(json) as Finding[]).flatMap(({ location, severity, message, help }) =>
-        location ? [underline(location.from, location.to, severity === "error" ? severity : "warning", `${message} ${help ?? ""}`)] : [],
+        location
+          ? [
+              underline(
+                location.from,
+                location.to,
+                severity === "error" ? severity : "warning",
+                `${message} ${help ?? ""}`,
+              ),
+            ]
+          : [],
       );
       if (!hasRunError) view.dispatch(setDiagnostics(view.state, marks));
     },

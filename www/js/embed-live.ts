@@ -24,7 +24,8 @@ async function download(address: string, mayFetch: MayFetch): Promise<Response> 
   const { href } = new URL(address, document.baseURI);
   if (mayFetch && !(await mayFetch(href))) throw new Error(`${address} was not allowed.`);
   const response = await fetch(href).catch(() => undefined);
-  if (!response?.ok) throw new Error(`${address} could not be fetched${response ? `: status ${response.status}` : ""}.`);
+  if (!response?.ok)
+    throw new Error(`${address} could not be fetched${response ? `: status ${response.status}` : ""}.`);
   return response;
 }
 
@@ -36,7 +37,8 @@ async function sqlOf(element: Element, attribute: "src" | "setup", mayFetch: May
 
 async function prepare(lake: Lakehouse, element: Element, mayFetch: MayFetch): Promise<Lakehouse> {
   for (const [path, text] of inlineFiles(element)) await lake.putFile(path, text);
-  for (const [path, address] of linkedFiles(element)) await lake.putFile(path, await (await download(address, mayFetch)).blob());
+  for (const [path, address] of linkedFiles(element))
+    await lake.putFile(path, await (await download(address, mayFetch)).blob());
   await lake.sql(await sqlOf(element, "setup", mayFetch)).catch((error: Error) => {
     throw Object.assign(error, { message: `The example's set-up failed: ${error.message}` });
   });
@@ -46,10 +48,13 @@ async function prepare(lake: Lakehouse, element: Element, mayFetch: MayFetch): P
 /** A named lake has the set-up of every element that names it, in the page's order, whichever starts first. */
 function hold(element: Element, mayFetch: MayFetch, onProgress: (fraction: number) => void): Held {
   const name = element.getAttribute("lake");
-  const open = () => Lakehouse.open({ storage: "memory", clock: "simulated", sharesWorker: true, onProgress, mayFetch });
+  const open = () =>
+    Lakehouse.open({ storage: "memory", clock: "simulated", sharesWorker: true, onProgress, mayFetch });
   const held = (name ? named.get(name) : undefined) ?? { lake: open(), prepared: new WeakSet(), users: 0 };
   if (name) named.set(name, held);
-  const others = [...document.querySelectorAll("mlv-playground")].filter((it) => name && it.getAttribute("lake") === name);
+  const others = [...document.querySelectorAll("mlv-playground")].filter(
+    (it) => name && it.getAttribute("lake") === name,
+  );
   for (const member of new Set([...others, element])) {
     if (!held.prepared.has(member)) held.lake = held.lake.then((lake) => prepare(lake, member, mayFetch));
     held.prepared.add(member);

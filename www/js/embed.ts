@@ -36,12 +36,14 @@ class Playground extends HTMLElement {
     this.#root.adoptedStyleSheets = [sheet];
     this.#root.append(this.#frame);
     // A page's own shortcuts would take the keys that are typed into the editor, which they cannot see.
-    for (const type of ["keydown", "keypress", "keyup"]) this.#root.addEventListener(type, (event) => event.stopPropagation());
+    for (const type of ["keydown", "keypress", "keyup"])
+      this.#root.addEventListener(type, (event) => event.stopPropagation());
   }
 
   connectedCallback(): void {
     // While the page is being parsed, the element has no children yet.
-    if (document.readyState === "loading") return document.addEventListener("DOMContentLoaded", () => this.connectedCallback());
+    if (document.readyState === "loading")
+      return document.addEventListener("DOMContentLoaded", () => this.connectedCallback());
     if (this.#running) return;
     this.#showPoster("");
     if (this.hasAttribute("autorun")) visible.observe(this);

@@ -48,8 +48,11 @@ fn histogram(values: &ArrayRef) -> Result<Vec<u64>> {
     };
     let finite = || numbers.as_primitive::<Float64Type>().iter().flatten().filter(|number| number.is_finite());
     let Some((least, greatest)) = finite().minmax().into_option().filter(|(a, b)| a < b) else { return Ok(Vec::new()) };
-    let mut bins = vec![0; BINS];
-    finite()
-        .for_each(|number| bins[(((number - least) / (greatest - least) * BINS as f64) as usize).min(BINS - 1)] += 1);
+    // Whole numbers and dates get bins of a whole width, or evenly spread ones would show gaps and spikes.
+    let (span, is_whole) = (greatest - least, finite().all(|number| number.fract() == 0.0));
+    let width = if is_whole { ((span + 1.0) / BINS as f64).ceil() } else { span / BINS as f64 };
+    let bin = |number: f64| (((number - least) / width) as usize).min(BINS - 1);
+    let mut bins = vec![0; bin(greatest) + 1];
+    finite().for_each(|number| bins[bin(number)] += 1);
     Ok(bins)
 }

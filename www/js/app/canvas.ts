@@ -44,7 +44,8 @@ export function makeMovable(canvas: HTMLElement): void {
   let [start, isDragging]: [PointerEvent | undefined, boolean] = [undefined, false];
   canvas.addEventListener("pointerdown", (event) => {
     [start, isDragging] = [event.pointerType === "mouse" && event.target !== canvas ? event : undefined, false];
-    if (event.target === canvas && event.offsetX < canvas.clientWidth && event.offsetY < canvas.clientHeight) start = event;
+    if (event.target === canvas && event.offsetX < canvas.clientWidth && event.offsetY < canvas.clientHeight)
+      start = event;
   });
   canvas.addEventListener("pointermove", (event) => {
     if (!start || event.buttons !== 1 || event.pointerType !== "mouse") return;

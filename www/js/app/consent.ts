@@ -9,7 +9,11 @@ export function askingFirst(parent: ParentNode): (url: string) => Promise<boolea
   };
 }
 
-function element<Tag extends keyof HTMLElementTagNameMap>(tag: Tag, properties: object, ...children: (Node | string)[]) {
+function element<Tag extends keyof HTMLElementTagNameMap>(
+  tag: Tag,
+  properties: object,
+  ...children: (Node | string)[]
+) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children);
   return made;
@@ -21,7 +25,13 @@ function ask(parent: ParentNode, origin: string): Promise<boolean> {
     "dialog",
     { className: "consent", ariaLabel: "Fetch from another host?" },
     element("h2", {}, "Fetch from another host?"),
-    element("p", {}, "This script wants to read from ", element("b", {}, origin), ". That host would learn of your visit."),
+    element(
+      "p",
+      {},
+      "This script wants to read from ",
+      element("b", {}, origin),
+      ". That host would learn of your visit.",
+    ),
     element("div", { className: "actions" }, choice("no", "Don't fetch"), choice("yes", "Allow")),
   );
   parent.append(dialog);

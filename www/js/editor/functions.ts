@@ -18,10 +18,14 @@ function statementAt(state: EditorState, position: number): string {
 function columnsInReach(schemas: LakeSchemas, statement: string): Completion[] {
   const words = new Set(statement.replaceAll("`", "").match(/[\p{L}\d_.]+/gu));
   const tables = Object.entries(schemas).flatMap(([schema, tables]) =>
-    Object.entries(tables).filter(([table]) => words.has(`${schema}.${table}`) || (schema === "dbo" && words.has(table))),
+    Object.entries(tables).filter(
+      ([table]) => words.has(`${schema}.${table}`) || (schema === "dbo" && words.has(table)),
+    ),
   );
   const written = (name: string) => (/^[a-z_]\w*$/i.test(name) ? name : `\`${name.replaceAll("`", "``")}\``);
-  return tables.flatMap(([table, columns]) => columns.map((label) => ({ label, apply: written(label), detail: table, boost: 2 })));
+  return tables.flatMap(([table, columns]) =>
+    columns.map((label) => ({ label, apply: written(label), detail: table, boost: 2 })),
+  );
 }
 
 export function wordsInReach(schemas: LakeSchemas, functions: FunctionEntry[]): CompletionSource {

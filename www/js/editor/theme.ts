@@ -42,7 +42,11 @@ const chrome = EditorView.theme({
     textUnderlineOffset: "3px",
   },
   ".cm-diagnostic-warning": { borderLeftColor: "var(--warn)", maxWidth: "60ch" },
-  ".cm-lintRange-warning": { backgroundImage: "none", textDecoration: "underline wavy var(--warn)", textUnderlineOffset: "3px" },
+  ".cm-lintRange-warning": {
+    backgroundImage: "none",
+    textDecoration: "underline wavy var(--warn)",
+    textUnderlineOffset: "3px",
+  },
   ".cm-signature": { display: "grid", maxWidth: "60ch", padding: "4px 8px", color: "var(--muted)" },
   ".cm-signature code": { color: "var(--text)" },
   "&:not(.cm-focused) .cm-signature": { display: "none" },

@@ -1,7 +1,10 @@
 // What an element's attributes and children say.
 
 function dedented(text: string): string {
-  const lines = text.replace(/^\s*\n/, "").trimEnd().split("\n");
+  const lines = text
+    .replace(/^\s*\n/, "")
+    .trimEnd()
+    .split("\n");
   const indent = Math.min(...lines.filter((line) => line.trim()).map((line) => line.search(/\S/)));
   return lines.map((line) => line.slice(indent)).join("\n");
 }
@@ -18,12 +21,20 @@ export function textOf(element: Element, isSetup: boolean): string {
 
 /** Files that are written out in the element, by their paths in the lake. */
 export function inlineFiles(element: Element): [string, string][] {
-  const file = (child: Element): [string, string] => [child.getAttribute("data-file") ?? "", `${dedented(child.textContent)}\n`];
+  const file = (child: Element): [string, string] => [
+    child.getAttribute("data-file") ?? "",
+    `${dedented(child.textContent)}\n`,
+  ];
   return [...element.querySelectorAll("[data-file]")].map(file);
 }
 
 export function wordsOf(element: Element, attribute: string): string[] {
-  return element.getAttribute(attribute)?.split(/[\s,]+/).filter(Boolean) ?? [];
+  return (
+    element
+      .getAttribute(attribute)
+      ?.split(/[\s,]+/)
+      .filter(Boolean) ?? []
+  );
 }
 
 /** The files that `data` lists, each as `address` or `Files/path=address`. */

@@ -53,7 +53,9 @@ export class EngineWorker {
     const { storage, name, url, isSimulated } = lake;
     const common = { name, isSimulated, build: BUILD_ID, asksFirst: lake.mayFetch !== undefined };
     this.#setup =
-      storage === "memory" ? { ...common, storage, url } : { ...common, storage, lifeLock: `mlv:${crypto.randomUUID()}` };
+      storage === "memory"
+        ? { ...common, storage, url }
+        : { ...common, storage, lifeLock: `mlv:${crypto.randomUUID()}` };
     this.#onInterrupted = onInterrupted;
     this.#leasesFreed = predecessor ? predecessor.#leasesFreed : Promise.resolve();
 

@@ -64,7 +64,8 @@ export class Lakehouse {
     if (!["memory", "browser"].includes(options?.storage))
       throw new TypeError('storage must be "memory" or "browser".');
     if (options.url && options.storage !== "memory") throw new TypeError('url needs storage: "memory".');
-    if (options.sharesWorker && options.storage !== "memory") throw new TypeError('sharesWorker needs storage: "memory".');
+    if (options.sharesWorker && options.storage !== "memory")
+      throw new TypeError('sharesWorker needs storage: "memory".');
     if (options.storage === "browser" && !isSecureContext) {
       throw new MlvError(storageUnavailable("it is served neither over HTTPS nor from localhost"));
     }

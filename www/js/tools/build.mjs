@@ -22,12 +22,17 @@ if (process.argv.length !== 3) {
 }
 const outdir = resolve(process.argv[2]);
 
-const define = { MLV_BUILD_ID: JSON.stringify(await buildId()), MLV_ENGINE_BYTES: String((await stat(join(outdir, ENGINE[1]))).size) };
+const define = {
+  MLV_BUILD_ID: JSON.stringify(await buildId()),
+  MLV_ENGINE_BYTES: String((await stat(join(outdir, ENGINE[1]))).size),
+};
 await Promise.all(COPIED.map((file) => copyFile(join(ROOT, "www", file), join(outdir, file))));
 await writeFile(join(outdir, "content.json"), JSON.stringify(await readContent(join(ROOT, "www"))));
 const { metafile } = await bundle(SCRIPTS, define);
 const offline = [...COPIED, ...SCRIPTS.map((name) => `${name}.js`), ...ENGINE, ...UI, "content.json"];
-const integrities = await Promise.all(offline.map(async (file) => [file, `sha256-${await digest([join(outdir, file)])}`]));
+const integrities = await Promise.all(
+  offline.map(async (file) => [file, `sha256-${await digest([join(outdir, file)])}`]),
+);
 await bundle(["service-worker"], { ...define, SITE_FILES: JSON.stringify(Object.fromEntries(integrities)) }, "iife");
 await writeFile(join(outdir, NOTICES), await licencesOf(Object.keys(metafile.inputs)));
 await writeFile(join(outdir, "mlv.d.ts"), declarations());

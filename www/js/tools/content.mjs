@@ -17,19 +17,28 @@ export async function readContent(folder) {
   return { lessons: await each("lessons", readLesson), samples: await each("samples", readSample) };
 }
 
-const plainText = (inline) => inline.children.map((token) => token.content || (token.type === "softbreak" ? " " : "")).join("");
+const plainText = (inline) =>
+  inline.children.map((token) => token.content || (token.type === "softbreak" ? " " : "")).join("");
 
 async function readLesson(path, name) {
   const tokens = markdown.parse(await readFile(path, "utf8"), {});
-  const [lesson, sections] = [{ name: name.replace(/^\d+-|\.md$/g, ""), files: [] }, { prose: [], task: [], hint: [] }];
-  if (tokens[0]?.tag !== "h1" || tokens[3]?.tag !== "p") throw new Error(`${name} must start with a # title and a sentence.`);
+  const [lesson, sections] = [
+    { name: name.replace(/^\d+-|\.md$/g, ""), files: [] },
+    { prose: [], task: [], hint: [] },
+  ];
+  if (tokens[0]?.tag !== "h1" || tokens[3]?.tag !== "p")
+    throw new Error(`${name} must start with a # title and a sentence.`);
   [lesson.title, lesson.summary] = [plainText(tokens[1]), plainText(tokens[4])];
   for (let [at, section] = [3, "prose"]; at < tokens.length; at++) {
     const token = tokens[at];
-    const [role = "", heading = ""] = [token.info.split(/\s+/)[1], token.type === "heading_open" ? tokens[at + 1].content : ""];
+    const [role = "", heading = ""] = [
+      token.info.split(/\s+/)[1],
+      token.type === "heading_open" ? tokens[at + 1].content : "",
+    ];
     if (role.startsWith("file=")) lesson.files.push([role.slice("file=".length), token.content]);
     else if (BLOCKS.includes(role)) lesson[role] = token.content;
-    else if (role) throw new Error(`${name}, line ${token.map[0] + 1}: a block is one of ${BLOCKS.join(", ")} or file=PATH.`);
+    else if (role)
+      throw new Error(`${name}, line ${token.map[0] + 1}: a block is one of ${BLOCKS.join(", ")} or file=PATH.`);
     else if (/^(Task|Hint)$/.test(heading)) [section, at] = [heading.toLowerCase(), at + 2];
     else sections[section].push(token);
   }
