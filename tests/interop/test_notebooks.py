@@ -43,6 +43,11 @@ def test_an_error_points_into_the_file(lake, name, text):
     assert f"{name}:{place['line']}:{place['column']}" in project.attempt("run").stderr
 
 
+def test_lines_may_end_in_carriage_returns(lake):
+    Project(lake, {PYTHON: git_notebook(f"%%sql\n{VIEW} v AS SELECT 7 AS n").replace("\n", "\r")}).run("run")
+    assert values(lake, "SELECT n FROM v") == [(7,)]
+
+
 def test_code_is_named_as_skipped_and_its_views_are_reported(lake):
     decorated = '@fmlv.materialized_lake_view(name="silver.scores")\ndef scores():\n    return frame'
     computed = f'spark.sql(f"{VIEW} {{layer}}.v AS SELECT 1")'
