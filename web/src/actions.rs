@@ -8,10 +8,12 @@ use mlv_api::{Diagnostic, Event, Lint, Request, Response, ResultSet, Row, Script
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
 
 pub const PAGE_ROWS: usize = 200;
 /// Of one script. The monitor has the rest.
 const MAX_MESSAGES: usize = 50;
+const LIVE_PAUSE: Duration = Duration::from_millis(100);
 
 pub type Answer = Result<(ResultSet, u64), Diagnostic>;
 
@@ -206,16 +208,26 @@ impl State {
         Ok(Report { statements: outcome.statements, error: outcome.error, ..report.take() })
     }
 
+    /// Every node and edge reads `live`, so they hear of many marks at once.
+    fn mark(self, view: String, status: Live) {
+        self.live.write_untracked().insert(view, status);
+        if !std::mem::replace(&mut self.is_live_unshown.write_value(), true) {
+            let show = move || {
+                self.is_live_unshown.set_value(false);
+                self.live.notify();
+            };
+            set_timeout(show, LIVE_PAUSE);
+        }
+    }
+
     fn follow(self, event: Event) {
-        let mark = |view: String, status| self.live.update(|live| _ = live.insert(view, status));
+        let mark = |view, status| self.mark(view, status);
         match event {
             Event::StatementStarted { index, total, summary } if total > 1 => {
                 self.busy.set(Some(format!("{} of {total}: {summary}", index + 1)))
             }
             Event::StatementStarted { summary, .. } => self.busy.set(Some(summary)),
-            Event::RefreshStarted { views } => {
-                self.live.update(|live| live.extend(views.into_iter().map(|view| (view, Live::Waiting))))
-            }
+            Event::RefreshStarted { views } => views.into_iter().for_each(|view| mark(view, Live::Waiting)),
             Event::ViewStarted { view } => mark(view, Live::Running(0)),
             Event::Progress { target, rows } => mark(target, Live::Running(rows)),
             Event::ViewFinished(report) => mark(report.view.clone(), Live::Finished(report)),

@@ -37,6 +37,8 @@ pub struct State {
     pub revision: RwSignal<u64>,
     /// How many times work that the user did not start has asked for a look at the lake, since the last one began.
     pub looks_wanted: StoredValue<u32>,
+    /// Whether `live` has changes that its readers are yet to hear of.
+    pub is_live_unshown: StoredValue<bool>,
     /// The views of the run in progress.
     pub live: RwSignal<HashMap<String, Live>>,
     pub report: RwSignal<Report>,
@@ -129,6 +131,7 @@ impl State {
             is_playing: RwSignal::default(),
             revision: RwSignal::default(),
             looks_wanted: StoredValue::default(),
+            is_live_unshown: StoredValue::new(false),
             live: RwSignal::default(),
             report: RwSignal::default(),
             page: RwSignal::new(Page::Workspace),
