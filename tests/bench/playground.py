@@ -35,7 +35,7 @@ def compress_both(scratch: Path) -> Path:
     """The site, and the peer's page under peer/, as a host that sends Brotli keeps them."""
     page, library = scratch / "index.html", scratch / "duckdb.js"
     page.write_text(PEER_PAGE)
-    bundling = [PEER_ENGINE.with_name("duckdb-browser.mjs"), "--bundle", "--minify", "--format=esm"]
+    bundling = [str(PEER_ENGINE.with_name("duckdb-browser.mjs")), "--bundle", "--minify", "--format=esm"]
     library.write_bytes(subprocess.check_output([REPOSITORY / "node_modules/.bin/esbuild", *bundling]))
     peers = (page, library, PEER_ENGINE, PEER_ENGINE.with_name("duckdb-browser-eh.worker.js"))
     files = {file.relative_to(SITE): file for file in site_files()} | {Path("peer", file.name): file for file in peers}
