@@ -122,7 +122,7 @@ function dieWhenSecondStatementStarts() {
   let started = 0;
   MessagePort.prototype.postMessage = function (message, transfers) {
     post.call(this, message, transfers);
-    const texts = (message.argumentList ?? []).map(({ value }) => value).filter((value) => typeof value === "string");
+    const texts = (message?.argumentList ?? []).map(({ value }) => value).filter((value) => typeof value === "string");
     if (texts.join().includes('"statementStarted"') && ++started === 2) reportError(new Error("killed by the test"));
   };
 }
