@@ -7,6 +7,7 @@ mod clock;
 mod content;
 mod editor;
 mod engine;
+mod following;
 mod format;
 mod graph;
 mod header;
