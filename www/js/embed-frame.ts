@@ -1,6 +1,7 @@
 // embed.html: one <mlv-playground>, described by the address's fragment.
 
 import { askingFirst } from "./app/consent.js";
+import { element } from "./dom.js";
 import "./embed.js";
 import type { Playground } from "./embed.js";
 
@@ -9,7 +10,7 @@ const options = new URLSearchParams(location.hash.slice(1));
 const playground = document.createElement("mlv-playground") as Playground;
 
 for (const [name, value] of options) if (ATTRIBUTES.includes(name)) playground.setAttribute(name, value);
-const setup = Object.assign(document.createElement("span"), { textContent: options.get("setup-sql") });
+const setup = element("span", { textContent: options.get("setup-sql") });
 setup.dataset.setup = "";
 playground.append(options.get("sql") ?? "", setup);
 playground.setAttribute("height", "100dvh");

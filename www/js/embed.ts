@@ -1,5 +1,6 @@
 // <mlv-playground>. Until it is needed it is only its SQL and a button, and nothing else has been downloaded.
 
+import { element } from "./dom.js";
 import type * as Live from "./embed-live.js";
 import { textOf } from "./embed/options.js";
 
@@ -26,7 +27,7 @@ const visible = new IntersectionObserver(
 class Playground extends HTMLElement {
   static readonly observedAttributes = ["theme"];
   readonly #root = this.attachShadow({ mode: "open" });
-  readonly #frame = Object.assign(document.createElement("div"), { className: "frame" });
+  readonly #frame = element("div", { className: "frame" });
   #running: Promise<(() => void) | undefined> | undefined;
   /** Decides whether an address may be fetched. By default all may, since the page's author wrote them. */
   mayFetch: ((url: string) => Promise<boolean>) | undefined;
@@ -83,12 +84,11 @@ class Playground extends HTMLElement {
   }
 
   #showPoster(problem: string): void {
-    const make = (tag: string, properties: object) => Object.assign(document.createElement(tag), properties);
-    const poster = make("div", { className: "poster" });
+    const poster = element("div", { className: "poster" });
     poster.append(
-      make("button", { textContent: "Run", onclick: () => void this.start() }),
-      make("pre", { textContent: textOf(this, false) || this.getAttribute("src") }),
-      make("p", { textContent: problem, role: problem ? "alert" : null }),
+      element("button", { textContent: "Run", onclick: () => void this.start() }),
+      element("pre", { textContent: textOf(this, false) || this.getAttribute("src") }),
+      element("p", { textContent: problem, role: problem ? "alert" : null }),
     );
     this.#frame.replaceChildren(poster);
   }

@@ -1,3 +1,5 @@
+import { element } from "../dom.js";
+
 /** Asks once for each origin but the site's own whether it may be fetched from. `parent` holds the dialog. */
 export function askingFirst(parent: ParentNode): (url: string) => Promise<boolean> {
   const answers = new Map([[new URL(import.meta.url).origin, Promise.resolve(true)]]);
@@ -7,16 +9,6 @@ export function askingFirst(parent: ParentNode): (url: string) => Promise<boolea
     answers.set(origin, answer);
     return answer;
   };
-}
-
-function element<Tag extends keyof HTMLElementTagNameMap>(
-  tag: Tag,
-  properties: object,
-  ...children: (Node | string)[]
-) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
 }
 
 function ask(parent: ParentNode, origin: string): Promise<boolean> {

@@ -4,6 +4,7 @@ import type { Completion, CompletionSource } from "@codemirror/autocomplete";
 import { syntaxTree } from "@codemirror/language";
 import type { EditorState, Extension } from "@codemirror/state";
 import { showTooltip, type Tooltip } from "@codemirror/view";
+import { element } from "../dom.js";
 import type { FunctionEntry } from "../messages.js";
 import type { LakeSchemas } from "./spark-sql.js";
 
@@ -56,8 +57,7 @@ export function signatures(functions: FunctionEntry[]): Extension {
     const name = /\w+$/.exec(state.sliceDoc(Math.max(node.from - 40, 0), node.from))?.[0] ?? "";
     const entry = node.name === "Parens" && byName.get(name.toLowerCase());
     if (!entry) return null;
-    const dom = Object.assign(document.createElement("div"), { className: "cm-signature" });
-    dom.append(Object.assign(document.createElement("code"), { textContent: entry.usage }), entry.summary);
+    const dom = element("div", { className: "cm-signature" }, element("code", {}, entry.usage), entry.summary);
     return { pos: node.from - name.length, above: true, create: () => ({ dom }) };
   };
   return showTooltip.compute(["selection", "doc"], tooltip);
