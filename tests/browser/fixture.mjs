@@ -32,7 +32,6 @@ export function useSite({ scriptedEngine = false } = {}) {
   return async function newTab(test, options) {
     const context = await browser.newContext({ serviceWorkers: "block", ...options });
     test.after(() => context.close());
-    context.setDefaultTimeout(Number(process.env.T ?? 30000));
     await context.addInitScript(definePageHelpers, BASE);
     const page = await context.newPage();
     await page.goto(server.blankUrl);
