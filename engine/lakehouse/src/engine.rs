@@ -84,6 +84,7 @@ impl Engine {
             Request::Sql(script) => Response::Sql(
                 self.script(
                     &script,
+                    &[],
                     &Call {
                         cells: script.cells,
                         page_rows: script.page_rows,
@@ -167,16 +168,8 @@ impl Engine {
             let (joined, mut outcome) = (project::Joined::of(&job, &files).await?, ProjectOutcome::default());
             outcome.findings = joined.findings.clone();
             if !project::has_error(&outcome.findings) {
-                // The script repeats settings wherever the order needs them, which is nothing to tell of.
-                let outer = call.listener.clone();
-                let is_setting =
-                    |message: &str| ["Set ", "Reset ", "Using "].iter().any(|word| message.starts_with(word));
-                let listener: Listener = Arc::new(move |event| match &event {
-                    Event::StatementFinished { message } if is_setting(message) => {}
-                    _ => outer(event),
-                });
                 let script = Script { text: joined.text.clone(), params, ..Script::default() };
-                let ran = self.script(&script, &Call { listener, ..call.clone() }).await;
+                let ran = self.script(&script, &joined.added, call).await;
                 outcome.findings.extend(ran.error.map(|error| joined.finding(error)));
                 outcome.statements = ran.statements;
                 // Each notebook is a session of its own.
@@ -190,7 +183,8 @@ impl Engine {
         Ok(ProjectOutcome { findings, statements, tests, files })
     }
 
-    async fn script(&self, script: &Script, call: &Call) -> ScriptOutcome {
+    /// The statements that start at the sorted places in `silent` are not the user's, so they tell of nothing.
+    async fn script(&self, script: &Script, silent: &[usize], call: &Call) -> ScriptOutcome {
         let parsed = mlv_spark::Script::new(&script.text);
         let (spans, mut outcome) = (parsed.spans(), ScriptOutcome::default());
         if let Some(second) = spans.get(1).filter(|_| script.is_single) {
@@ -216,6 +210,8 @@ impl Engine {
             let context = self.session.lock().context.clone();
             let bindings = Bindings { params: &script.params, variables: &context.variables };
             let (statement, is_substituted) = parsed.parse_under(index, &context.settings, bindings);
+            let unheard = Call { listener: Arc::new(drop), ..call.clone() };
+            let call = if silent.binary_search(&span.start).is_ok() { &unheard } else { call };
             if let Err(mut error) = self.statement(statement.map_err(Error::from), span, call, &mut outcome).await {
                 error.0.span.take_if(|_| is_substituted);
                 outcome.error = Some(error.at(head).0.located_in(&script.text));

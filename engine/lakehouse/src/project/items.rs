@@ -252,26 +252,3 @@ impl<'a> Loader<'a> {
         }
     }
 }
-
-/// The items as one script, with `USE` and `SET` wherever the next needs them. Also gives where each item starts in it.
-pub(super) fn joined(items: &[Item], mut context: Context) -> (String, Vec<usize>) {
-    let (mut text, mut starts) = (String::new(), Vec::new());
-    for item in items {
-        let (old, new) = (&context.settings, &item.context.settings);
-        for (key, _) in old.iter().filter(|(key, _)| !new.iter().any(|(kept, _)| kept == *key)) {
-            text += &format!("RESET {key};\n");
-        }
-        for (key, value) in new.iter().filter(|(key, value)| old.get(key) != Some(value)) {
-            text += &format!("SET `{}` = {value};\n", key.replace('`', ""));
-        }
-        if item.context.schema != context.schema {
-            text += &format!("USE {};\n", quote_identifier(&item.context.schema));
-        }
-        let comments = item.excerpt.text.get(item.lead..item.span.start).unwrap_or_default().trim_start();
-        text += if Script::new(comments).spans().is_empty() { comments } else { "" };
-        starts.push(text.len());
-        text += &format!("{};\n\n", &item.excerpt.text[item.span.start..item.span.end]);
-        context = item.context.clone();
-    }
-    (text, starts)
-}

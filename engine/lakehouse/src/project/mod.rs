@@ -8,6 +8,7 @@
 mod apply;
 mod export;
 mod items;
+mod joined;
 mod lint;
 mod notebook;
 mod order;
@@ -17,6 +18,7 @@ mod rehearsal;
 mod stored;
 mod testing;
 
+pub(crate) use joined::Joined;
 pub(crate) use lint::{explain_impact, lint, refuse_breaks};
 pub(crate) use stored::execute;
 pub(crate) use testing::test;
@@ -26,9 +28,9 @@ use crate::error::{Error, Result};
 use crate::job::Job;
 use crate::statements::{Outcome, counted};
 use crate::views::Definitions;
-use items::{Item, Loaded};
+use items::Item;
 use itertools::Itertools;
-use mlv_api::{Action, Diagnostic, Finding, Severity, SourceFile, Span, TestOutcome};
+use mlv_api::{Action, Finding, Severity, SourceFile, TestOutcome};
 use mlv_spark::ast::Statement;
 use order::Role;
 use rehearsal::Rehearsal;
@@ -40,36 +42,6 @@ pub(crate) struct Report {
     pub outcome: Outcome,
     pub tests: Vec<TestOutcome>,
     pub files: Vec<SourceFile>,
-}
-
-/// A project's statements as one script.
-pub(crate) struct Joined {
-    pub text: String,
-    pub findings: Vec<Finding>,
-    items: Vec<Item>,
-    starts: Vec<usize>,
-}
-
-impl Joined {
-    pub async fn of(job: &Job, files: &[SourceFile]) -> Result<Self> {
-        let Loaded { items, mut findings, .. } = items::load(job, files);
-        let (items, cycles) = order::ordered(job, items, &job.pins.names().await?);
-        findings.extend(cycles);
-        let (text, starts) = items::joined(&items, job.context.clone());
-        Ok(Self { text, findings, items, starts })
-    }
-
-    /// An error in the script, at its place in the files.
-    pub fn finding(&self, mut error: Diagnostic) -> Finding {
-        let span = error.span.unwrap_or_default();
-        let at = self.starts.partition_point(|start| *start <= span.start).saturating_sub(1);
-        let Some((item, start)) = self.items.get(at).zip(self.starts.get(at)) else {
-            return unplaced(Severity::Error, error.into());
-        };
-        let moved = |place: usize| (place + item.span.start).saturating_sub(*start);
-        error.span = Some(Span { start: moved(span.start), end: moved(span.end) });
-        item.finding(Severity::Error, error.into())
-    }
 }
 
 fn unplaced(severity: Severity, error: Error) -> Finding {
