@@ -48,6 +48,12 @@ def test_lines_may_end_in_carriage_returns(lake):
     assert values(lake, "SELECT n FROM v") == [(7,)]
 
 
+def test_an_error_has_its_line_where_lines_end_in_carriage_returns(lake):
+    text = git_notebook(f"%%sql\n{VIEW} v AS SELECT nope")
+    line = text[: text.index("nope")].count("\n") + 1
+    assert f"{PYTHON}:{line}:" in Project(lake, {PYTHON: text.replace("\n", "\r")}).attempt("run").stderr
+
+
 def test_code_is_named_as_skipped_and_its_views_are_reported(lake):
     decorated = '@fmlv.materialized_lake_view(name="silver.scores")\ndef scores():\n    return frame'
     computed = f'spark.sql(f"{VIEW} {{layer}}.v AS SELECT 1")'

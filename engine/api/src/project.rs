@@ -40,6 +40,15 @@ impl SourceFile {
         name.starts_with('.') || ["node_modules", "venv", "__pycache__", "_mlv", "_delta_log"].contains(&name)
     }
 
+    /// Where lines end in carriage returns alone, the first comment would hide all the rest, and every place would be
+    /// on line 1.
+    pub fn with_line_feeds(mut self) -> Self {
+        if !self.text.contains('\n') {
+            self.text = self.text.replace('\r', "\n");
+        }
+        self
+    }
+
     /// What starts a comment, in a notebook as Fabric keeps it in git.
     pub fn notebook_prefix(&self) -> Option<&str> {
         let first = self.text.trim_start_matches('\u{FEFF}').trim_start().lines().next()?;

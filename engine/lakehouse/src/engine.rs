@@ -8,7 +8,7 @@ use crate::statements::{self, Outcome};
 use crate::{World, load, maintenance, project, runs, schedules, transfer, views};
 use bytes::Bytes;
 use futures::FutureExt;
-use mlv_api::{Action, FunctionEntry, Project, ProjectOutcome};
+use mlv_api::{Action, FunctionEntry, Project, ProjectOutcome, SourceFile};
 use mlv_api::{CellFormat, Diagnostic, Event, Request, Response, Script, ScriptOutcome, Span, StatementOutcome};
 use mlv_spark::Bindings;
 use mlv_spark::ast::{Refresh, RefreshScope, Statement};
@@ -164,6 +164,7 @@ impl Engine {
 
     async fn project(&self, Project { files, action, params, .. }: Project, call: &Call) -> Result<ProjectOutcome> {
         let job = self.job(call);
+        let files: Vec<SourceFile> = files.into_iter().map(SourceFile::with_line_feeds).collect();
         if action == Action::Run {
             let (joined, mut outcome) = (project::Joined::of(&job, &files).await?, ProjectOutcome::default());
             outcome.findings = joined.findings.clone();

@@ -16,7 +16,7 @@ pub fn read(file: &Path) -> Result<SourceFile, Failure> {
     };
     read.map_err(|error| Failure::Usage(format!("Cannot read {path}: {error}")))?;
     match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) => Ok(SourceFile { path, text: text.into_owned(), ..SourceFile::default() }),
+        (text, _, false) => Ok(SourceFile { path, text: text.into_owned(), ..SourceFile::default() }.with_line_feeds()),
         _ => Err(Failure::Usage(format!("{path} is not UTF-8 text. Save it as UTF-8."))),
     }
 }

@@ -64,9 +64,6 @@ impl Notebook {
     pub fn read(file: &SourceFile) -> Result<Self> {
         if file.has_suffix(".ipynb") {
             return Self::from_json(&file.text);
-        } else if file.text.contains('\r') && !file.text.contains('\n') {
-            // With these line ends, the first comment would hide every cell.
-            return Self::read(&SourceFile { text: file.text.replace('\r', "\n"), ..file.clone() });
         } else if let Some(prefix) = file.notebook_prefix() {
             return Ok(Self::from_lines(&file.text, prefix));
         }

@@ -70,12 +70,9 @@ async fn read(job: &Job, folder: &str) -> Result<Vec<SourceFile>> {
             let (text, _, false) = encoding_rs::UTF_8.decode(&bytes) else {
                 bail!("MLV_BAD_ENCODING", "{path} is not UTF-8 text. Save it as UTF-8.");
             };
-            files.push(SourceFile {
-                path: path.into(),
-                text: text.into(),
-                in_folder: Some(path.into()),
-                is_library: false,
-            });
+            let file =
+                SourceFile { path: path.into(), text: text.into(), in_folder: Some(path.into()), is_library: false };
+            files.push(file.with_line_feeds());
         }
     }
     if files.is_empty() {
