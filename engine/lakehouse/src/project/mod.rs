@@ -12,6 +12,7 @@ mod joined;
 mod lint;
 mod notebook;
 mod order;
+mod outline;
 mod plan;
 mod portability;
 mod rehearsal;
@@ -27,14 +28,12 @@ use crate::catalog::TableName;
 use crate::error::{Error, Result};
 use crate::job::Job;
 use crate::statements::{Outcome, counted};
-use crate::views::Definitions;
-use items::Item;
+use items::{Item, Loaded};
 use itertools::Itertools;
 use mlv_api::{Action, Finding, Severity, SourceFile, TestOutcome};
 use mlv_spark::ast::Statement;
-use order::Role;
+use outline::Outline;
 use rehearsal::Rehearsal;
-use std::collections::HashSet;
 
 #[derive(Default)]
 pub(crate) struct Report {
@@ -79,91 +78,67 @@ pub(crate) async fn perform(job: &Job, files: &[SourceFile], action: &Action) ->
 impl Report {
     async fn rehearse_and_act(&mut self, job: &Job, files: &[SourceFile], action: &Action) -> Result<()> {
         let mut loaded = items::load(job, files);
-        let items = order::last_definitions(job, std::mem::take(&mut loaded.items), &mut loaded.findings);
-        let (items, cycles) = order::ordered(job, items, &HashSet::new());
-        let roles = items.iter().map(|item| Role::of(job, item)).collect_vec();
-        let views: HashSet<TableName> = roles
-            .iter()
-            .filter(|role| role.is_view)
-            .filter_map(|role| role.target.clone())
-            .filter(|it| !it.schema.is_empty())
-            .collect();
-        let mut rehearsal = Rehearsal::new(job, true);
+        let (outline, mut rehearsal) = (Outline::of(job, &mut loaded), Rehearsal::new(job, true));
         let mut pruned = Vec::new();
         if let Action::Plan { prune: true, .. } | Action::Apply { prune: true } = action {
-            pruned = apply::to_prune(job, &loaded, &views).await?;
+            pruned = apply::to_prune(job, &loaded, &outline.views).await?;
             for step in &pruned {
                 rehearsal.job.pins.imagine(step.name.clone(), None).await?;
             }
         }
-        for name in &loaded.foreign {
-            rehearsal.unknown.extend(job.pins.get(name).await?.is_none().then(|| name.clone()));
-        }
-        let mut recipes = Vec::new();
-        for (item, role) in items.iter().zip(&roles) {
-            if cycles
-                .iter()
-                .any(|cycle| cycle.file.as_ref() == Some(&item.file) && cycle.diagnostic.span == Some(item.place(None)))
-            {
-                rehearsal.unknown.extend(role.target.clone());
-            }
-        }
-        for item in &items {
-            let is_wanted = *action == Action::Check || item.statement.as_ref().map_or(true, plan::is_definition);
-            let recipe = if is_wanted { rehearsal.take(item).await? } else { None };
-            recipes.extend((*action == Action::Check).then_some((item, recipe)));
-        }
-        for (item, mut recipe) in recipes {
-            if let Some(recipe) = &mut recipe {
-                recipe.see_tables_as(&rehearsal.job).await;
-            }
-            let warnings = portability::warnings(&item.job(job), item, recipe.as_ref());
-            self.findings.extend(warnings.into_iter().map(|warning| item.finding(Severity::Warning, warning)));
-        }
-        for (name, error) in Definitions::of(&rehearsal.job).await?.cycles(&rehearsal.job).await {
-            let own = items.iter().zip(&roles).find(|(_, role)| role.target.as_ref() == Some(&name));
-            self.findings
-                .extend(own.filter(|_| cycles.is_empty()).map(|(item, _)| item.finding(Severity::Error, error)));
-        }
-        let broken = rehearsal.warn_of_breaks().await?;
-        self.findings.extend(loaded.findings.into_iter().chain(cycles).chain(std::mem::take(&mut rehearsal.findings)));
-        if !matches!(action, Action::Check | Action::Test { .. }) {
-            let unplanned = items.iter().zip(&roles).filter(|(_, role)| role.is_view && !has_error(&self.findings));
-            let unplanned = unplanned
-                .filter_map(|(item, role)| Some((item, role.target.as_ref()?)))
-                .find(|(_, name)| rehearsal.unknown.contains(name));
-            if let Some((item, name)) = unplanned {
-                let error = Error::new(
-                    "MLV_SOURCE_NOT_READY",
-                    format!("{name} reads something whose columns are not known yet."),
-                );
-                self.findings.push(item.finding(Severity::Error, error.with_help("Make or load that first.")));
-            }
-        }
-        if let Action::Test { .. } = action {
-            // A test must not fall back on a stored view that the files define otherwise.
-            for name in rehearsal.unknown.iter().filter(|name| views.contains(name)) {
-                rehearsal.job.pins.imagine(name.clone(), None).await?;
-            }
-        }
-        let wanted = &rehearsal.job;
+        let broken = self.rehearse(job, &outline, loaded, &mut rehearsal, action).await?;
+        let (wanted, Outline { items, views, .. }) = (&rehearsal.job, &outline);
         match action {
             Action::Check => self.summarize(views.len()),
             _ if has_error(&self.findings) => {}
             Action::Plan { .. } | Action::Apply { .. } => {
-                let mut steps = plan::steps(job, wanted, &items, &broken).await?;
+                let mut steps = plan::steps(job, wanted, items, &broken).await?;
                 steps.append(&mut pruned);
-                self.plan_or_apply(job, wanted, &items, steps, action).await?;
+                self.plan_or_apply(job, wanted, items, steps, action).await?;
             }
-            Action::Test { filter } => self.run_tests(wanted, files, &items, filter).await?,
+            Action::Test { filter } => {
+                // A test must not fall back on a stored view that the files define otherwise.
+                for name in rehearsal.unknown.intersection(views) {
+                    wanted.pins.imagine(name.clone(), None).await?;
+                }
+                self.run_tests(wanted, files, items, filter).await?;
+            }
             Action::Export { format } => {
-                let export = export::export(wanted, *format, Some(&views).filter(|_| !files.is_empty())).await?;
+                let export = export::export(wanted, *format, (!files.is_empty()).then_some(views)).await?;
                 self.findings.extend(export.losses.into_iter().map(|loss| unplaced(Severity::Warning, loss)));
                 self.files = export.files;
             }
             Action::Read | Action::Run => {}
         }
         Ok(())
+    }
+
+    /// Notes all that is wrong with the files, and gives the stored views that they would break.
+    async fn rehearse(
+        &mut self,
+        job: &Job,
+        outline: &Outline,
+        loaded: Loaded,
+        rehearsal: &mut Rehearsal,
+        action: &Action,
+    ) -> Result<Vec<TableName>> {
+        for name in &loaded.foreign {
+            rehearsal.unknown.extend(job.pins.get(name).await?.is_none().then(|| name.clone()));
+        }
+        rehearsal.unknown.extend(outline.names_on_cycles());
+        match action {
+            Action::Check => self.findings.extend(outline.rehearse_all(job, rehearsal).await?),
+            _ => outline.rehearse_definitions(rehearsal).await?,
+        }
+        self.findings.extend(outline.cycles_through_lake(&rehearsal.job).await?);
+        let broken = rehearsal.warn_of_breaks().await?;
+        self.findings.extend(loaded.findings);
+        self.findings.extend_from_slice(&outline.cycles);
+        self.findings.append(&mut rehearsal.findings);
+        if !matches!(action, Action::Check | Action::Test { .. }) && !has_error(&self.findings) {
+            self.findings.extend(outline.first_unplanned(&rehearsal.unknown));
+        }
+        Ok(broken)
     }
 
     fn summarize(&mut self, views: usize) {
