@@ -251,5 +251,10 @@ pub fn quote_string(text: &str) -> String {
 pub fn quote_identifier(name: &str) -> std::borrow::Cow<'_, str> {
     let plain = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
-    if plain { name.into() } else { format!("`{}`", name.replace('`', "``")).into() }
+    if plain { name.into() } else { backquoted(name).into() }
+}
+
+/// Even a plain word, for an engine that may reserve words which mlv does not.
+pub fn backquoted(name: &str) -> String {
+    format!("`{}`", name.replace('`', "``"))
 }

@@ -1,6 +1,6 @@
 //! Has Spark write a view's rows, and takes over the files.
 
-use super::sources::{Sources, quoted, type_of};
+use super::sources::{Sources, type_of};
 use super::{Cluster, ClusterStep, refusal, url_of};
 use crate::catalog::delete_from;
 use crate::error::{Error, Result};
@@ -11,6 +11,7 @@ use arrow::array::{ArrayRef, BooleanArray, RecordBatch};
 use arrow::datatypes::DataType;
 use futures::TryStreamExt;
 use itertools::Itertools;
+use mlv_api::backquoted;
 use mlv_delta::{DataWriter, Projection, Selection};
 use object_store::ObjectMeta;
 use object_store::path::Path;
@@ -89,8 +90,11 @@ async fn steps(job: &Job, recipe: &Recipe, target: &Target, folder: &Path) -> Re
     // Spark 4 may name or type a column otherwise than Spark 3.5, which the view follows.
     let query = format!(
         "SELECT *, concat('v'{verdicts}) AS {BROKEN} FROM (SELECT {} FROM (\n{query}\n) q({}))",
-        fields.iter().map(|field| format!("CAST({0} AS {1}) AS {0}", quoted(field.name()), type_of(field))).join(", "),
-        fields.iter().map(|field| quoted(field.name())).join(", "),
+        fields
+            .iter()
+            .map(|field| format!("CAST({0} AS {1}) AS {0}", backquoted(field.name()), type_of(field)))
+            .join(", "),
+        fields.iter().map(|field| backquoted(field.name())).join(", "),
     );
     let partition_by =
         [BROKEN.to_owned()].into_iter().chain(schema.partition_indices.iter().map(|at| fields[*at].name().clone()));

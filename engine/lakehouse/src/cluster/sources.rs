@@ -8,6 +8,7 @@ use crate::statements::char_lengths;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use itertools::Itertools;
+use mlv_api::backquoted;
 use mlv_delta::Snapshot;
 use mlv_spark::ast::Reference;
 use mlv_spark::{Type, quote_string};
@@ -20,11 +21,6 @@ pub(super) struct Sources<'a> {
     view: &'a StoredQuery,
     names: HashMap<TableName, String>,
     pub steps: Vec<ClusterStep>,
-}
-
-/// Always, since Spark may reserve words that mlv does not.
-pub(super) fn quoted(name: &str) -> String {
-    format!("`{}`", name.replace('`', "``"))
 }
 
 pub(super) fn type_of(field: &arrow::datatypes::Field) -> String {
@@ -46,7 +42,7 @@ impl<'a> Sources<'a> {
             for written in names.collect_vec() {
                 let name = TableName::resolve(written, &self.job.lake.name, &context)?;
                 if let Some(whole) = parsed.unaliased.iter().find(|whole| whole.start == written.span.start) {
-                    edits.insert(whole.end, (whole.end, format!(" AS {}", quoted(&name.name))));
+                    edits.insert(whole.end, (whole.end, format!(" AS {}", backquoted(&name.name))));
                     tables.push(name.clone());
                 }
                 edits.insert(written.span.start, (written.span.end, self.define(name).await?));
@@ -73,7 +69,7 @@ impl<'a> Sources<'a> {
             (Object::View(view), _)
                 if view.query.context()?.settings.for_spark() == self.view.context()?.settings.for_spark() =>
             {
-                let columns = view.columns.iter().map(|column| quoted(column)).join(", ");
+                let columns = view.columns.iter().map(|column| backquoted(column)).join(", ");
                 format!(
                     "{} AS {}",
                     if columns.is_empty() { columns } else { format!("({columns})") },
@@ -91,7 +87,7 @@ impl<'a> Sources<'a> {
         check_readable(name, table)?;
         let (schema, files) = (&table.schema, table.files());
         let cast = |value: String, field: &arrow::datatypes::Field| {
-            format!("CAST({value} AS {}) AS {}", type_of(field), quoted(field.name()))
+            format!("CAST({value} AS {}) AS {}", type_of(field), backquoted(field.name()))
         };
         if files.is_empty() {
             return Ok(format!(
@@ -104,7 +100,7 @@ impl<'a> Sources<'a> {
         let urls = urls.ok_or_else(|| refusal(format_args!("{name} is not on a disk or in a cloud store")))?;
         let stored =
             schema.physical.fields().iter().enumerate().filter(|(at, _)| !schema.partition_indices.contains(at));
-        let columns = stored.map(|(_, field)| format!("{} {}", quoted(field.name()), type_of(field))).join(", ");
+        let columns = stored.map(|(_, field)| format!("{} {}", backquoted(field.name()), type_of(field))).join(", ");
         self.steps.push(ClusterStep::Files {
             view: view.clone(),
             urls,
@@ -120,7 +116,7 @@ impl<'a> Sources<'a> {
                 format!("IF(p.file IS NULL, raise_error('No partition is known for ' || f.{FILE}), p.p{key})"),
                 field,
             ),
-            None => cast(format!("f.{}", quoted(schema.physical.field(at).name())), field),
+            None => cast(format!("f.{}", backquoted(schema.physical.field(at).name())), field),
         };
         let select =
             format!("SELECT {} FROM {view} f", schema.logical.fields().iter().enumerate().map(column).join(", "));
