@@ -35,7 +35,7 @@ pub use parser::{
 pub use resolver::{
     Assignment, Catalog, ChangeTarget, Context, OutputColumn, Plan, Resolver, RowTest, Source, ViewSource,
 };
-pub use settings::Settings;
+pub use settings::{Preference, Settings};
 pub use source::{BatchStream, Pacer, SourceExec, memory_table, with_standard_nans};
 pub use types::{StructField, Type};
 pub use values::{Json, TextReader, render_cells};

@@ -51,8 +51,8 @@ impl Settings {
             let help = format!("It takes only `{}` for this setting.", allowed.join("` or `"));
             return Err(Error::unsupported(format_args!("{key} = {value}")).with_help(help));
         }
-        if key == Self::REFRESH_POLICY && !["auto", "incremental", "strict", "full"].contains(&&*value.to_lowercase()) {
-            bail!("MLV_INVALID_OPTION", "`{key}` takes auto, incremental, strict or full, not '{value}'.");
+        if key == Self::REFRESH_POLICY {
+            Preference::parse(value)?;
         }
         if key == TIME_ZONE && Zone::parse(value).is_none() {
             bail!(
@@ -138,5 +138,27 @@ impl Settings {
     /// Whether text that only Spark 2 could parse as a date is an error, rather than NULL.
     pub(crate) fn rejects_legacy_dates(&self) -> bool {
         self.get(TIME_PARSER).is_some_and(|policy| policy.eq_ignore_ascii_case("EXCEPTION"))
+    }
+}
+
+/// The values of [`Settings::REFRESH_POLICY`], which is also a view's property.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Preference {
+    Auto,
+    Incremental,
+    Strict,
+    Full,
+}
+
+impl Preference {
+    pub fn parse(text: &str) -> Result<Self> {
+        let key = Settings::REFRESH_POLICY;
+        match text.to_lowercase().as_str() {
+            "auto" => Ok(Self::Auto),
+            "incremental" => Ok(Self::Incremental),
+            "strict" => Ok(Self::Strict),
+            "full" => Ok(Self::Full),
+            _ => bail!("MLV_INVALID_OPTION", "`{key}` takes auto, incremental, strict or full, not '{text}'."),
+        }
     }
 }

@@ -3,7 +3,7 @@
 use super::build::Recipe;
 use super::check_acyclic;
 use super::definition::{Constraint, Definition};
-use super::incremental::Preference;
+use super::incremental::preference_of;
 use super::ingest::Intake;
 use super::report::{Visit, simulated_duration_ms};
 use crate::catalog::{Object, StoredQuery, TableName};
@@ -87,7 +87,7 @@ pub(crate) async fn prepare(
         );
     }
     simulated_duration_ms(&target.metadata).map_err(|error| error.at(create.name.span))?;
-    Preference::of(job, &target.metadata).map_err(|error| error.at(create.name.span))?;
+    preference_of(job, &target.metadata).map_err(|error| error.at(create.name.span))?;
     Ok((recipe, target))
 }
 

@@ -1,7 +1,7 @@
 //! `EXPLAIN REFRESH`: what a refresh would do to each view and why, here and in Fabric.
 
 use super::build::Recipe;
-use super::incremental::{self, Choice, POLICY, Preference};
+use super::incremental::{self, Choice, POLICY, preference_of};
 use super::ingest::Intake;
 use super::{Graph, LakeView};
 use crate::catalog::TableName;
@@ -10,6 +10,7 @@ use crate::job::Job;
 use crate::rows::Listing;
 use crate::statements::Outcome;
 use mlv_api::{Forecast, Outlook, Policy};
+use mlv_spark::Preference;
 use mlv_spark::ast::Refresh;
 use std::collections::HashSet;
 
@@ -65,7 +66,7 @@ async fn outlook(job: &Job, view: &LakeView, stale_parent: Option<&TableName>, f
         incremental::choose(job, view, &recipe, &cause).await?
     };
     let (policy, reason, size) = match (choice, stale_parent) {
-        (Choice::Full(reason), _) if !full && Preference::of(job, &view.snapshot.metadata)? == Preference::Strict => {
+        (Choice::Full(reason), _) if !full && preference_of(job, &view.snapshot.metadata)? == Preference::Strict => {
             rebuild(format!("{reason}. Its {POLICY} is strict, so the refresh would fail"))
         }
         (Choice::Full(reason), _) => rebuild(reason),

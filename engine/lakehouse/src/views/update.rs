@@ -2,7 +2,7 @@
 
 use super::LakeView;
 use super::build::Recipe;
-use super::incremental::{self, Choice, POLICY, Preference};
+use super::incremental::{self, Choice, POLICY, preference_of};
 use super::ingest::Intake;
 use super::report::{Visit, lease_name};
 use super::run::{Mode, OPERATION};
@@ -15,6 +15,7 @@ use crate::statements::{fields_of, set_columns};
 use crate::write::Target;
 use futures::FutureExt;
 use mlv_api::{Policy, Status};
+use mlv_spark::Preference;
 use std::sync::Arc;
 
 pub(super) async fn refresh_view(
@@ -101,7 +102,7 @@ async fn bring_up_to_date(job: &Job, run: &Recorder, pinned: &LakeView, full: bo
         Choice::Full(reason) => report.reason = reason,
         Choice::Unchanged => {}
     }
-    if !full && recipe.intake.is_none() && Preference::of(job, &view.snapshot.metadata)? == Preference::Strict {
+    if !full && recipe.intake.is_none() && preference_of(job, &view.snapshot.metadata)? == Preference::Strict {
         report.policy = None;
         let error = Error::new(
             "MLV_NOT_INCREMENTAL",

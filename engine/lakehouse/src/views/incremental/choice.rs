@@ -6,7 +6,7 @@ use super::shape::{Obstacle, Shape};
 use super::sources::{self, SourceChange, SourceChanges};
 use super::totals::Totals;
 use super::tree::Node;
-use crate::error::{Result, bail};
+use crate::error::Result;
 use crate::job::Job;
 use crate::statements::counted;
 use crate::views::build::Recipe;
@@ -15,32 +15,16 @@ use arrow::datatypes::DataType;
 use datafusion::common::tree_node::TreeNode;
 use datafusion::logical_expr::LogicalPlan;
 use mlv_delta::Metadata;
-use mlv_spark::{Construct, Plan};
+use mlv_spark::{Construct, Plan, Preference};
 
 pub(crate) const POLICY: &str = mlv_spark::Settings::REFRESH_POLICY;
 /// Each term of a change is planned by itself, which a very large plan does not repay.
 const MAX_NODES: usize = 1000;
 
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Preference {
-    Auto,
-    Incremental,
-    Strict,
-    Full,
-}
-
-impl Preference {
-    /// The view's own, or else the session's.
-    pub fn of(job: &Job, view: &Metadata) -> Result<Self> {
-        let text = view.configuration.get(POLICY).map(String::as_str).or(job.context.settings.get(POLICY));
-        match text.unwrap_or("auto").to_lowercase().as_str() {
-            "auto" => Ok(Self::Auto),
-            "incremental" => Ok(Self::Incremental),
-            "strict" => Ok(Self::Strict),
-            "full" => Ok(Self::Full),
-            other => bail!("MLV_INVALID_OPTION", "`{POLICY}` takes auto, incremental, strict or full, not '{other}'."),
-        }
-    }
+/// The view's own, or else the session's.
+pub(crate) fn preference_of(job: &Job, view: &Metadata) -> Result<Preference> {
+    let text = view.configuration.get(POLICY).map(String::as_str).or(job.context.settings.get(POLICY));
+    Ok(Preference::parse(text.unwrap_or("auto"))?)
 }
 
 pub(crate) enum Choice {
@@ -98,7 +82,7 @@ fn shape_of(root: Pair, recipe: &Recipe, view: &Metadata) -> Result<Shape> {
 /// The plan for a rebuild, where a later refresh in part needs another than the query's own: one that breaks ties and
 /// keeps totals. The totals are `None` if they are not being kept.
 pub(crate) async fn for_rebuild(job: &Job, recipe: &Recipe, view: &Metadata) -> Result<(Option<Plan>, Option<Totals>)> {
-    let keeps_totals = match Preference::of(job, view)? {
+    let keeps_totals = match preference_of(job, view)? {
         _ if recipe.intake.is_some() => return Ok((None, None)),
         Preference::Full => false,
         Preference::Auto => !cost::is_small(recipe.tables.values().map(|table| &**table)),
@@ -122,7 +106,7 @@ pub(crate) async fn for_rebuild(job: &Job, recipe: &Recipe, view: &Metadata) -> 
 /// For a view that may be out of date. `cause` says why it may.
 pub(crate) async fn choose(job: &Job, view: &LakeView, recipe: &Recipe, cause: &str) -> Result<Choice> {
     let (metadata, full) = (&view.snapshot.metadata, |reason: String| Ok(Choice::Full(reason)));
-    let preference = Preference::of(job, metadata)?;
+    let preference = preference_of(job, metadata)?;
     let tables = recipe.tables.values().chain([&view.snapshot]).map(|table| &**table);
     let constructs = &recipe.plan.constructs;
     if recipe.intake.is_some() || !view.is_intact().await? {

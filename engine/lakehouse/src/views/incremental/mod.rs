@@ -24,7 +24,7 @@ mod verify;
 
 pub(crate) use bag::with_schema;
 pub(super) use bag::{Bag, count};
-pub(super) use choice::{Choice, POLICY, Preference, choose, for_rebuild};
+pub(super) use choice::{Choice, POLICY, choose, for_rebuild, preference_of};
 pub(super) use fabric::fabric_choice;
 pub(crate) use fabric::fabric_obstacle;
 pub(super) use refresh::refresh;

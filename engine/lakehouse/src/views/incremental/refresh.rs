@@ -2,7 +2,7 @@
 
 use super::apply;
 use super::bag::{Delta, count, nullable, signed, with_schema};
-use super::choice::{Analysis, Preference};
+use super::choice::{Analysis, preference_of};
 use super::keys::{Keys, evaluate};
 use super::rules::{Differ, When};
 use super::shape::Replacement;
@@ -23,6 +23,7 @@ use datafusion::execution::memory_pool::MemoryLimit;
 use datafusion::logical_expr::{Expr, lit};
 use itertools::Itertools;
 use mlv_api::{Policy, ViewRun};
+use mlv_spark::Preference;
 
 /// Once the keys to replace cover this share of the view, a rebuild is no slower.
 const MAX_REPLACED_SHARE: f64 = 0.4;
@@ -134,7 +135,7 @@ async fn change_of(job: &Job, view: &LakeView, analysis: &Analysis) -> Result<Re
         project(scan, values.zip(schema.fields()).map(|(value, field)| value.alias(field.name())).collect_vec())?;
     let old = Delta::of_plan(job, &signed(keys.restrict(stored, &ours)?, schema, -1)?, schema).await?;
     let (replaced, all) = (count(&old.removed), view.snapshot.row_count().unwrap_or(u64::MAX));
-    if Preference::of(job, &view.snapshot.metadata)? == Preference::Auto
+    if preference_of(job, &view.snapshot.metadata)? == Preference::Auto
         && replaced as f64 > all as f64 * MAX_REPLACED_SHARE
     {
         return Ok(Err(format!(
