@@ -98,6 +98,11 @@ def test_no_token_is_only_for_loopback_and_leaves_the_other_guards(lake):
         assert server.attempt("SELECT 1", {"Host": "other.example"}).status == 403
 
 
+def test_a_mistyped_source_is_refused(lake, tmp_path):
+    assert "neither a folder nor a URL" in failure_to_start(lake, "--allow-source", tmp_path / "absent")
+    assert "htp://" in failure_to_start(lake, "--allow-source", "htp://127.0.0.1/data")
+
+
 def test_only_known_hosts_are_answered(server):
     for host in ("localhost", "LOCALHOST:80", "[::1]:80", "lake.example:443"):
         assert server.attempt("SELECT 1", {"Host": host}).status == 200

@@ -105,6 +105,7 @@ impl Lake {
             last_unique_micros: Mutex::default(),
             snapshots: Mutex::default(),
         };
+        lake.check_allowed_sources()?;
         let paths = (identity_path(), CLOCK.into());
         let (identity, clock) = futures::try_join!(lake.read_record::<Identity>(&paths.0), lake.read_record(&paths.1))?;
         let new_clock = (is_simulated && identity.is_none()).then(|| SimulatedClock::starting_at(lake.stopwatch_ms()));

@@ -9,6 +9,14 @@ const CLASS: &str = "MLV_SOURCE_NOT_ALLOWED";
 const PLAIN_KEYS: [&str; 3] = ["aws_access_key_id", "aws_secret_access_key", "aws_session_token"];
 
 impl Lake {
+    /// One that is no address would allow nothing, and nobody would be told.
+    pub fn check_allowed_sources(&self) -> Result<()> {
+        for source in self.allowed_sources.iter().flatten() {
+            self.address_of(source).map_err(|error| error.within("An allowed source is wrong"))?;
+        }
+        Ok(())
+    }
+
     /// Whatever is wrong with a path that is not allowed, the error is the same, so that none shows what the disk holds.
     pub(super) fn permitted(&self, text: &str, address: Result<Address>) -> Result<Address> {
         let Some(allowed) = &self.allowed_sources else { return address };

@@ -45,6 +45,7 @@ pub async fn serve(mut world: World, options: Serve) -> Result<(), Diagnostic> {
         Diagnostic::new("MLV_CANNOT_SERVE", format!("Cannot serve on {}:{}: {error}", options.bind, options.port))
     };
     let (guard, new_token) = Guard::new(&options)?;
+    check_folders(&options.allow_source)?;
     world.allowed_sources = Some(options.allow_source.clone());
     let store = world.store.clone();
     let server = Arc::new(Server {
@@ -94,6 +95,17 @@ pub async fn serve(mut world: World, options: Serve) -> Result<(), Diagnostic> {
     let is_clean =
         tokio::time::timeout(SHUTDOWN_PATIENCE, futures::future::join(server.cancel_all(), answering)).await.is_ok();
     log::write(if is_clean { "info" } else { "warn" }, "stopped", json!({ "clean": is_clean }));
+    Ok(())
+}
+
+/// Whatever is no URL is taken for a folder, so this also finds a URL whose scheme is mistyped or missing.
+fn check_folders(sources: &[String]) -> Result<(), Diagnostic> {
+    for source in sources {
+        if !source.contains("://") && !source.starts_with("file:") && !std::path::Path::new(source).exists() {
+            let message = format!("--allow-source names {source}, which is neither a folder nor a URL.");
+            return Err(Diagnostic::new("MLV_CANNOT_SERVE", mlv_api::mask_secrets(&message)));
+        }
+    }
     Ok(())
 }
 
