@@ -16,12 +16,17 @@ pub(crate) struct Rows {
 
 impl From<RecordBatch> for Rows {
     fn from(batch: RecordBatch) -> Self {
-        let column = |field: &Arc<Field>| OutputColumn {
-            name: field.name().clone(),
-            ty: Type::from_arrow(field.data_type()).unwrap_or(Type::Null),
-        };
-        Self { columns: batch.schema().fields().iter().map(column).collect(), batches: vec![batch], _held: None }
+        Self { columns: output_columns(batch.schema_ref()), batches: vec![batch], _held: None }
     }
+}
+
+/// Of a field that mlv has made or read, so that Spark has a type for it.
+pub(crate) fn type_of(field: &Field) -> Type {
+    Type::from_arrow(field.data_type()).unwrap_or(Type::Null)
+}
+
+pub(crate) fn output_columns(schema: &Schema) -> Vec<OutputColumn> {
+    schema.fields().iter().map(|field| OutputColumn { name: field.name().clone(), ty: type_of(field) }).collect()
 }
 
 /// A Rust value that stands for a SQL one.

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use mlv_api::backquoted;
 use mlv_delta::Snapshot;
 use mlv_spark::ast::Reference;
-use mlv_spark::{Type, quote_string};
+use mlv_spark::quote_string;
 use std::collections::{BTreeMap, HashMap};
 
 const FILE: &str = "_mlv_file";
@@ -24,7 +24,7 @@ pub(super) struct Sources<'a> {
 }
 
 pub(super) fn type_of(field: &arrow::datatypes::Field) -> String {
-    Type::from_arrow(field.data_type()).unwrap_or(Type::Null).sql()
+    crate::rows::type_of(field).sql()
 }
 
 impl<'a> Sources<'a> {

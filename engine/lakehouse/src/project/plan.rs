@@ -9,6 +9,7 @@ use crate::planning::Sources;
 use crate::rows::Listing;
 use crate::statements::{Outcome, table_of, user_properties};
 use crate::views::{self, Definitions, LakeView, Recipe};
+use crate::write::columns_of;
 use itertools::Itertools;
 use mlv_delta::Snapshot;
 use mlv_spark::Settings;
@@ -219,15 +220,7 @@ pub(super) async fn compare_rows(real: &Job, wanted: &Job, steps: &mut [Step]) -
 
 fn column_changes(old: &Snapshot, new: &Snapshot) -> String {
     let columns = |table: &Snapshot| {
-        let ty =
-            |field: &arrow::datatypes::Field| mlv_spark::Type::from_arrow(field.data_type()).map(|ty| ty.to_string());
-        table
-            .schema
-            .logical
-            .fields()
-            .iter()
-            .map(|field| (field.name().clone(), ty(field).unwrap_or_default()))
-            .collect_vec()
+        columns_of(&table.schema).into_iter().map(|column| (column.name, column.ty.to_string())).collect_vec()
     };
     let (old, new) = (columns(old), columns(new));
     let (before, after): (HashMap<_, _>, HashMap<_, _>) =

@@ -8,7 +8,7 @@ use crate::rows::Rows;
 use crate::scan::{DeltaScan, Streams};
 use crate::statements::{Outcome, counted};
 use crate::views::{self, Computed, LakeView, Recipe};
-use crate::write::Target;
+use crate::write::{Target, columns_of};
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::datatypes::{DataType, Field, Float64Type, Schema};
 use datafusion::catalog::TableProvider;
@@ -45,7 +45,8 @@ pub(crate) async fn test(job: &Job, test: &Test) -> Result<Outcome> {
         let Some(table) = bench.job.pins.rows_of(&object).await? else {
             bail!(written.span => "EXPECT_TABLE_NOT_VIEW", "{name} is a plain view. Give the tables that it reads.");
         };
-        let (columns, rows) = (columns_of(&table), bench.typed(rows, &columns_of(&table)).await?);
+        let columns = columns_of(&table.schema);
+        let rows = bench.typed(rows, &columns).await?;
         let given = rows.columns.iter().map(|column| column.name.clone()).collect_vec();
         let value = |column: &OutputColumn| {
             let is_given = given.contains(&column.name);
@@ -70,10 +71,6 @@ fn time_of(job: &Job, at: &Ident) -> Result<i64> {
         Ok((ScalarValue::TimestampMicrosecond(Some(micros), _), _)) => Ok(micros),
         _ => bail!(at.span => "MLV_INVALID_TIME", "This is not a time. Write one such as '2026-03-01 08:00:00'."),
     }
-}
-
-fn columns_of(table: &Snapshot) -> Vec<OutputColumn> {
-    Rows::from(arrow::array::RecordBatch::new_empty(table.schema.logical.clone())).columns
 }
 
 fn named(kind: ExprKind, name: &str) -> SelectItem {
@@ -231,7 +228,7 @@ impl Bench {
                 "EXPECT takes a materialized lake view that is not given, which {name} is not."
             );
         };
-        let (all, got) = (columns_of(table), DeltaScan::provider(&self.job, table.clone()));
+        let (all, got) = (columns_of(&table.schema), DeltaScan::provider(&self.job, table.clone()));
         let (columns, wanted) = match expected {
             Expected::Drops(count) if count != rows_dropped => {
                 return Err(Error::new(

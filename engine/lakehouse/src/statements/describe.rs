@@ -4,12 +4,12 @@ use crate::catalog::{Object, PlainView};
 use crate::error::{Error, Result};
 use crate::job::Job;
 use crate::planning::Sources;
-use crate::rows::{Listing, text_column};
+use crate::rows::{Listing, text_column, type_of};
 use crate::system;
 use itertools::Itertools;
 use mlv_delta::Snapshot;
 use mlv_spark::ast::{Ident, Name, ParsedQuery, Report};
-use mlv_spark::{OutputColumn, Type, function_reference, parse_query};
+use mlv_spark::{OutputColumn, function_reference, parse_query};
 
 #[derive(Clone)]
 pub(crate) struct Described {
@@ -62,8 +62,7 @@ impl Job {
 pub(super) fn table_columns(snapshot: &Snapshot) -> Vec<Described> {
     let column = |(field, arrow): (&mlv_delta::Field, &arrow::datatypes::FieldRef)| {
         let declared = field.metadata.get(SIZED_STRING).and_then(|declared| Some(declared.as_str()?.to_owned()));
-        let type_name =
-            declared.unwrap_or_else(|| Type::from_arrow(arrow.data_type()).unwrap_or(Type::Null).to_string());
+        let type_name = declared.unwrap_or_else(|| type_of(arrow).to_string());
         Described { name: field.name.clone(), type_name, comment: field.comment().map(str::to_owned) }
     };
     snapshot.schema.fields.iter().zip(snapshot.schema.logical.fields()).map(column).collect()

@@ -4,12 +4,13 @@ use crate::catalog::Object;
 use crate::error::{Error, Result, bail};
 use crate::job::Job;
 use crate::planning::Sources;
+use crate::rows::type_of;
 use crate::write::Target;
 use itertools::Itertools;
 use mlv_api::{ObjectKind, Span};
 use mlv_delta::Schema;
+use mlv_spark::Assignment;
 use mlv_spark::ast::{Expr, ExprKind, Ident, Insert, Name, SelectItem};
-use mlv_spark::{Assignment, Type};
 
 impl Job {
     /// A table that statements may write rows to.
@@ -126,7 +127,7 @@ fn position(schema: &Schema, column: &Ident) -> Result<usize> {
 pub(crate) fn assignments(schema: &Schema, filled: &[Ident]) -> Result<Vec<Assignment>> {
     let unfilled = |(field, arrow): (&mlv_delta::Field, &arrow::datatypes::FieldRef)| Assignment {
         column: field.name.clone(),
-        ty: Type::from_arrow(arrow.data_type()).unwrap_or(Type::Null),
+        ty: type_of(arrow),
         sized_string: field.metadata.get(SIZED_STRING).and_then(|declared| Some(declared.as_str()?.to_owned())),
         source: None,
     };

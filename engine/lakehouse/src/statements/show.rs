@@ -4,7 +4,7 @@ use super::{RESERVED_PREFIX, kind_of, wrong_kind};
 use crate::catalog::{Object, TableName};
 use crate::error::{Result, bail};
 use crate::job::Job;
-use crate::rows::{Listing, keys_and_values, text_column};
+use crate::rows::{Listing, keys_and_values, text_column, type_of};
 use crate::views::{self, LakeView};
 use crate::{statements::describe, system};
 use arrow::array::RecordBatch;
@@ -126,7 +126,7 @@ fn create_statement(name: &TableName, object: &Object) -> Result<String> {
     }
     let column =
         |((field, arrow), described): ((&mlv_delta::Field, &arrow::datatypes::FieldRef), describe::Described)| {
-            let ty = Type::from_arrow(arrow.data_type()).unwrap_or(Type::Null);
+            let ty = type_of(arrow);
             let type_name = if ty == Type::String { described.type_name.to_uppercase() } else { ty.sql() };
             let comment = field.comment().map(|comment| format!(" COMMENT {}", mlv_spark::quote_string(comment)));
             format!(

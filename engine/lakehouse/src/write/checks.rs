@@ -8,7 +8,7 @@ use itertools::Itertools;
 use mlv_api::CellFormat;
 use mlv_delta::{Metadata, Schema};
 use mlv_spark::ast::Condition;
-use mlv_spark::{OutputColumn, RowTest, Settings, Type, parse_expression, render_cells};
+use mlv_spark::{OutputColumn, RowTest, Settings, parse_expression, render_cells};
 
 pub(crate) struct Checks {
     columns: Vec<OutputColumn>,
@@ -18,11 +18,7 @@ pub(crate) struct Checks {
 }
 
 pub(crate) fn columns_of(schema: &Schema) -> Vec<OutputColumn> {
-    let column = |field: &arrow::datatypes::FieldRef| OutputColumn {
-        name: field.name().clone(),
-        ty: Type::from_arrow(field.data_type()).unwrap_or(Type::Null),
-    };
-    schema.logical.fields().iter().map(column).collect()
+    crate::rows::output_columns(&schema.logical)
 }
 
 impl Checks {
