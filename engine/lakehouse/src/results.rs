@@ -1,12 +1,11 @@
-//! Turns rows into pages of text, and keeps the rest behind cursors.
+//! Gives a result's first page, and keeps the rest behind a cursor.
 
 use crate::download;
 use crate::error::{Result, bail};
 use crate::rows::Rows;
-use arrow::array::{ArrayRef, RecordBatch, new_empty_array};
-use arrow::compute::{SortColumn, SortOptions, concat, interleave_record_batch, lexsort_to_indices};
-use mlv_api::{CellFormat, Column, FileFormat, Profile, ResultSet, Row};
-use mlv_spark::{Settings, render_cells};
+use arrow::compute::{SortColumn, SortOptions, interleave_record_batch, lexsort_to_indices};
+use mlv_api::{CellFormat, FileFormat, Profile, ResultSet, Row};
+use mlv_spark::Settings;
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -111,41 +110,5 @@ impl Cursors {
 
     pub fn close(&self, cursor: u64) {
         self.open.lock().remove(&cursor);
-    }
-}
-
-impl Rows {
-    pub fn column(&self, at: usize) -> Result<ArrayRef> {
-        let Some(column) = self.columns.get(at) else { bail!("MLV_BAD_REQUEST", "The result has no column {at}.") };
-        let parts: Vec<_> = self.batches.iter().map(|batch| batch.column(at).as_ref()).collect();
-        Ok(if parts.is_empty() { new_empty_array(&column.ty.to_arrow()) } else { concat(&parts)? })
-    }
-
-    pub fn count(&self) -> usize {
-        self.batches.iter().map(RecordBatch::num_rows).sum()
-    }
-
-    pub fn result(&self, rows: Vec<Row>, cursor: Option<u64>) -> ResultSet {
-        let columns =
-            self.columns.iter().map(|column| Column { name: column.name.clone(), type_name: column.ty.to_string() });
-        ResultSet { columns: columns.collect(), row_count: self.count(), rows, cursor }
-    }
-
-    pub fn render(&self, format: CellFormat, settings: &Settings, mut offset: usize, limit: usize) -> Result<Vec<Row>> {
-        let mut page: Vec<Row> = Vec::new();
-        for batch in &self.batches {
-            let skipped = offset.min(batch.num_rows());
-            offset -= skipped;
-            let (first, count) = (page.len(), (batch.num_rows() - skipped).min(limit - page.len()));
-            if count == 0 {
-                continue;
-            }
-            page.resize_with(first + count, || Vec::with_capacity(batch.num_columns()));
-            for (array, column) in batch.slice(skipped, count).columns().iter().zip(&self.columns) {
-                let cells = render_cells(array, &column.ty, format, settings)?;
-                page[first..].iter_mut().zip(cells).for_each(|(row, cell)| row.push(cell));
-            }
-        }
-        Ok(page)
     }
 }

@@ -1,17 +1,55 @@
 //! Result rows, and the small tables that the engine makes itself.
 
-use crate::error::Result;
-use arrow::array::{RecordBatch, new_empty_array};
+use crate::error::{Result, bail};
+use arrow::array::{ArrayRef, RecordBatch, new_empty_array};
+use arrow::compute::concat;
 use arrow::datatypes::{Field, Schema};
 use datafusion::common::ScalarValue;
 use datafusion::execution::memory_pool::MemoryReservation;
-use mlv_spark::{OutputColumn, Type};
+use mlv_api::{CellFormat, Column, ResultSet, Row};
+use mlv_spark::{OutputColumn, Settings, Type, render_cells};
 use std::sync::Arc;
 
 pub(crate) struct Rows {
     pub columns: Vec<OutputColumn>,
     pub batches: Vec<RecordBatch>,
     pub _held: Option<Arc<MemoryReservation>>,
+}
+
+impl Rows {
+    pub fn column(&self, at: usize) -> Result<ArrayRef> {
+        let Some(column) = self.columns.get(at) else { bail!("MLV_BAD_REQUEST", "The result has no column {at}.") };
+        let parts: Vec<_> = self.batches.iter().map(|batch| batch.column(at).as_ref()).collect();
+        Ok(if parts.is_empty() { new_empty_array(&column.ty.to_arrow()) } else { concat(&parts)? })
+    }
+
+    pub fn count(&self) -> usize {
+        self.batches.iter().map(RecordBatch::num_rows).sum()
+    }
+
+    pub fn result(&self, rows: Vec<Row>, cursor: Option<u64>) -> ResultSet {
+        let columns =
+            self.columns.iter().map(|column| Column { name: column.name.clone(), type_name: column.ty.to_string() });
+        ResultSet { columns: columns.collect(), row_count: self.count(), rows, cursor }
+    }
+
+    pub fn render(&self, format: CellFormat, settings: &Settings, mut offset: usize, limit: usize) -> Result<Vec<Row>> {
+        let mut page: Vec<Row> = Vec::new();
+        for batch in &self.batches {
+            let skipped = offset.min(batch.num_rows());
+            offset -= skipped;
+            let (first, count) = (page.len(), (batch.num_rows() - skipped).min(limit - page.len()));
+            if count == 0 {
+                continue;
+            }
+            page.resize_with(first + count, || Vec::with_capacity(batch.num_columns()));
+            for (array, column) in batch.slice(skipped, count).columns().iter().zip(&self.columns) {
+                let cells = render_cells(array, &column.ty, format, settings)?;
+                page[first..].iter_mut().zip(cells).for_each(|(row, cell)| row.push(cell));
+            }
+        }
+        Ok(page)
+    }
 }
 
 impl From<RecordBatch> for Rows {
