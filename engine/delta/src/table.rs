@@ -16,6 +16,11 @@ pub struct Table {
 }
 
 impl Table {
+    /// Its address, or its path in the store where it has none.
+    pub fn location(&self) -> &str {
+        self.address.as_deref().unwrap_or(self.root.as_ref())
+    }
+
     pub fn log_folder(&self) -> Path {
         self.root.clone().join("_delta_log")
     }

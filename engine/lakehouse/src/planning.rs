@@ -178,7 +178,7 @@ impl Sources {
 
 /// Tells copies of a table apart.
 pub(crate) fn place_of(snapshot: &Snapshot) -> String {
-    snapshot.table.address.as_deref().unwrap_or(snapshot.table.root.as_ref()).into()
+    snapshot.table.location().into()
 }
 
 type Pending = Vec<(Vec<Reference>, Context)>;

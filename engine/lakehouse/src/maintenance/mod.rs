@@ -31,11 +31,6 @@ async fn maintainable(job: &Job, written: &Name) -> Result<(Target, Option<Lease
     }
 }
 
-/// Where a table is, as results give it.
-fn location(target: &Target) -> String {
-    target.table.address.as_deref().unwrap_or(target.table.root.as_ref()).to_owned()
-}
-
 /// `12.3 MiB`.
 fn size_text(bytes: u64) -> String {
     let power = (bytes.max(1).ilog2() / 10).min(4);

@@ -1,9 +1,9 @@
 //! `OPTIMIZE`, `REORG` and auto-compaction: one commit that moves rows between files and changes none.
 
 use super::health::COMMITS_SINCE_CHECKPOINT;
+use super::maintainable;
 use super::packing::{self, Sizes, by_partition};
 use super::rewrite::Rewrite;
-use super::{location, maintainable};
 use crate::catalog::{Object, TableName};
 use crate::error::{Error, Result, bail};
 use crate::job::Job;
@@ -98,7 +98,7 @@ pub(crate) async fn optimize(job: Job, request: &Optimize) -> Result<Outcome> {
          totalFilesSkipped: BIGINT, startTimeMs: BIGINT, endTimeMs: BIGINT, deletionVectorStats:
          STRUCT<numDeletionVectorsRemoved: BIGINT, numDeletionVectorRowsRemoved: BIGINT>, numTableColumns: BIGINT>"
     );
-    let row = json!({ "path": location(&target), "metrics": metrics });
+    let row = json!({ "path": target.table.location(), "metrics": metrics });
     Ok(Outcome { message: Some(message), ..from_json(&columns, &[row])?.into() })
 }
 

@@ -1,6 +1,6 @@
 //! `VACUUM`: deletes the files in a table's folder that no version within retention needs.
 
-use super::{location, maintainable, size_text};
+use super::{maintainable, size_text};
 use crate::catalog::delete_from;
 use crate::error::{Error, Result, bail};
 use crate::job::Job;
@@ -68,7 +68,7 @@ pub(crate) async fn vacuum(job: Job, request: &Vacuum) -> Result<Outcome> {
         (Target::existing(pinned.name, snapshot), format!("{} ({})", counted(count, "file"), size_text(bytes)));
     if request.is_dry_run {
         let root = target.table.root.as_ref().len();
-        let paths = files.iter().map(|file| format!("{}{}", location(&target), &file.location.as_ref()[root..]));
+        let paths = files.iter().map(|file| format!("{}{}", target.table.location(), &file.location.as_ref()[root..]));
         let message = Some(format!("{amount} of {} would be deleted", target.name));
         return Ok(Outcome { message, ..text_column("path", &paths.sorted().collect_vec())?.into() });
     }
@@ -91,7 +91,7 @@ pub(crate) async fn vacuum(job: Job, request: &Vacuum) -> Result<Outcome> {
         started.commit_files(&job, end, None).await?;
     }
     let message = Some(format!("Deleted {amount} of {}", target.name));
-    Ok(Outcome { message, ..text_column("path", &[location(&target)])?.into() })
+    Ok(Outcome { message, ..text_column("path", &[target.table.location().to_owned()])?.into() })
 }
 
 /// A disk's listing follows links, and a linked folder is not the table's, even if it leads back into it.

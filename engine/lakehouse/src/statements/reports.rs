@@ -76,7 +76,7 @@ fn detail_row(name: &TableName, snapshot: &Snapshot, modified: Option<i64>) -> V
         "id": metadata.id,
         "name": (!name.is_path()).then(|| name.to_string()),
         "description": metadata.description,
-        "location": table.address.as_deref().unwrap_or(table.root.as_ref()),
+        "location": table.location(),
         "createdAt": micros(metadata.created_time),
         "lastModified": micros(modified),
         "partitionColumns": metadata.partition_columns,
