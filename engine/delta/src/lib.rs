@@ -47,6 +47,7 @@ pub use evolution::Place;
 pub use history::Commit;
 pub use pages::Pages;
 pub use parquet_file::ParquetFile;
+pub use partition::NULL_PARTITION;
 pub use properties::{CONSTRAINT_PREFIX, duration_ms, size_bytes};
 pub use retention::{Cutoffs, Unneeded};
 pub use scan::{Projection, Selection};

@@ -7,6 +7,9 @@ use arrow::datatypes::{DataType, Field};
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
 
+/// Stands for NULL in a folder's name.
+pub const NULL_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
+
 /// File systems allow 255 bytes in a name. Folder names carry no meaning, so a longer one is cut.
 const MAX_FOLDER_NAME: usize = 200;
 
@@ -105,7 +108,7 @@ pub(crate) fn format_value(column: &dyn Array, row: usize) -> Result<Option<Stri
 
 pub(crate) fn folder(column: &str, value: Option<&str>) -> String {
     let escape = |text| utf8_percent_encode(text, UNSAFE_IN_FOLDER);
-    let mut name = format!("{}={}", escape(column), escape(value.unwrap_or("__HIVE_DEFAULT_PARTITION__")));
+    let mut name = format!("{}={}", escape(column), escape(value.unwrap_or(NULL_PARTITION)));
     name.truncate(MAX_FOLDER_NAME);
     name
 }

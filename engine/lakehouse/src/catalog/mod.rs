@@ -29,6 +29,8 @@ use std::time::Duration;
 
 /// The version of everything under `_mlv/` and of the `mlv.*` table properties.
 const FORMAT: u32 = 1;
+/// The record that names the lake, and so makes it one.
+pub(crate) const IDENTITY: &str = "_mlv/lake.json";
 const LEASE_PATIENCE_MS: u64 = 60_000;
 pub(crate) const PARALLEL_READS: usize = 32;
 
@@ -80,10 +82,6 @@ fn cache_key(table: &Table) -> (usize, Path) {
     (Arc::as_ptr(&table.store).addr(), table.root.clone())
 }
 
-fn identity_path() -> Path {
-    "_mlv/lake.json".into()
-}
-
 impl Lake {
     pub async fn open(world: World) -> Result<Self> {
         let runtime = execution::runtime(&world)?;
@@ -106,7 +104,7 @@ impl Lake {
             snapshots: Mutex::default(),
         };
         lake.check_allowed_sources()?;
-        let paths = (identity_path(), CLOCK.into());
+        let paths = (Path::from(IDENTITY), CLOCK.into());
         let (identity, clock) = futures::try_join!(lake.read_record::<Identity>(&paths.0), lake.read_record(&paths.1))?;
         let new_clock = (is_simulated && identity.is_none()).then(|| SimulatedClock::starting_at(lake.stopwatch_ms()));
         lake.clock = clock.or(new_clock).map(Mutex::new);
@@ -140,7 +138,7 @@ impl Lake {
 
     /// Looks again, in case another engine has made it.
     pub async fn has_been_made(&self) -> Result<bool> {
-        if !self.exists() && self.read_record::<Identity>(&identity_path()).await?.is_some() {
+        if !self.exists() && self.read_record::<Identity>(&Path::from(IDENTITY)).await?.is_some() {
             self.exists.store(true, Ordering::Relaxed);
         }
         Ok(self.exists())
@@ -153,7 +151,7 @@ impl Lake {
 
     /// The path and the contents of the record that names the lake.
     pub fn identity(&self) -> Result<(Path, Vec<u8>)> {
-        Ok((identity_path(), serde_json::to_vec(&Identity { name: self.name.clone(), format: FORMAT })?))
+        Ok((Path::from(IDENTITY), serde_json::to_vec(&Identity { name: self.name.clone(), format: FORMAT })?))
     }
 
     pub fn check_identity(record: &[u8]) -> Result<()> {
@@ -166,7 +164,7 @@ impl Lake {
             if let Some(clock) = self.clock.as_ref().map(|clock| clock.lock().clone()) {
                 self.create_record(&CLOCK.into(), &clock).await?;
             }
-            let (path, identity) = (identity_path(), Identity { name: self.name.clone(), format: FORMAT });
+            let (path, identity) = (Path::from(IDENTITY), Identity { name: self.name.clone(), format: FORMAT });
             // Some S3-like servers ignore the condition, and would let one commit overwrite another.
             if self.create_record(&path, &identity).await? && self.create_record(&path, &identity).await? {
                 self.delete(vec![path]).await?;

@@ -12,7 +12,7 @@ use arrow::datatypes::DataType;
 use futures::TryStreamExt;
 use itertools::Itertools;
 use mlv_api::backquoted;
-use mlv_delta::{DataWriter, Projection, Selection};
+use mlv_delta::{DataWriter, NULL_PARTITION, Projection, Selection};
 use object_store::ObjectMeta;
 use object_store::path::Path;
 use std::sync::Arc;
@@ -112,8 +112,7 @@ fn parts_of(target: &Target, path: &Path) -> Option<(String, Vec<Option<String>>
     let inside = path.as_ref().strip_prefix(target.table.root.as_ref())?.trim_start_matches('/');
     let (folders, name) = inside.split_once('/')?.1.strip_prefix(BROKEN)?.rsplit_once('/')?;
     let decoded = |folder: &str| {
-        let value =
-            folder.split_once('=').map(|(_, value)| value).filter(|value| *value != "__HIVE_DEFAULT_PARTITION__")?;
+        let value = folder.split_once('=').map(|(_, value)| value).filter(|value| *value != NULL_PARTITION)?;
         Some(percent_encoding::percent_decode_str(value).decode_utf8_lossy().into_owned())
     };
     let mut values = folders.split('/').map(decoded);

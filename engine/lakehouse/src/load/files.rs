@@ -9,6 +9,7 @@ use bytes::Bytes;
 use futures::TryStreamExt;
 use globset::GlobBuilder;
 use itertools::Itertools;
+use mlv_delta::NULL_PARTITION;
 use mlv_spark::ast::{Credential, FileSelection, Ident};
 use object_store::path::Path;
 use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
@@ -17,7 +18,6 @@ use std::sync::Arc;
 pub(crate) const FILES: &str = "Files";
 pub(super) const NO_FILES: &str = "COPY_INTO_SOURCE_SCHEMA_INFERENCE_FAILED";
 const MAX_WHOLE_BYTES: u64 = 1 << 30;
-const NULL_PARTITION: &str = "__HIVE_DEFAULT_PARTITION__";
 
 #[derive(Debug, Clone)]
 pub(super) struct SourceFile {

@@ -1,7 +1,7 @@
 //! A lake, or Delta tables, in a zip.
 
 use super::publish;
-use crate::catalog::{CLOCK, DEFAULT_SCHEMA, Lake, TableName, check_new_name, in_parallel};
+use crate::catalog::{CLOCK, DEFAULT_SCHEMA, IDENTITY, Lake, TableName, check_new_name, in_parallel};
 use crate::error::{Error, Result, bail};
 use crate::job::Job;
 use crate::storage::{INDEX, Overlay, Place};
@@ -19,7 +19,6 @@ use zip::write::SimpleFileOptions;
 /// Of the files in a zip, which are all in memory at once.
 const MAX_BYTES: u64 = 1 << 30;
 const LOG: &str = "_delta_log";
-const IDENTITY: &str = "_mlv/lake.json";
 
 type Files = Vec<(Path, Bytes)>;
 
