@@ -1,44 +1,14 @@
 use super::tables::SIZED_STRING;
 use super::{Outcome, counted};
-use crate::catalog::Object;
 use crate::error::{Error, Result, bail};
 use crate::job::Job;
 use crate::planning::Sources;
 use crate::rows::type_of;
-use crate::write::Target;
 use itertools::Itertools;
-use mlv_api::{ObjectKind, Span};
+use mlv_api::Span;
 use mlv_delta::Schema;
 use mlv_spark::Assignment;
-use mlv_spark::ast::{Expr, ExprKind, Ident, Insert, Name, SelectItem};
-
-impl Job {
-    /// A table that statements may write rows to.
-    pub async fn writable(&self, written: &Name) -> Result<Target> {
-        if self.temporary_view(written).is_some() {
-            bail!(written.span => "EXPECT_TABLE_NOT_VIEW", "{written} is a temporary view, so it holds no rows of its own.");
-        }
-        let (name, object) = self.object(written).await?;
-        match (object.kind(), object) {
-            (ObjectKind::Table, Object::Table(snapshot)) => Ok(Target::existing(name, snapshot)),
-            (ObjectKind::View, _) => {
-                bail!(written.span => "EXPECT_TABLE_NOT_VIEW", "{name} is a view, so it holds no rows of its own.")
-            }
-            (ObjectKind::Shortcut, _) => {
-                bail!(written.span => "MLV_WRITE_NOT_ALLOWED", "{name} is a shortcut, which is only read. Write to its table as delta.`address`.")
-            }
-            _ => {
-                let error = Error::new(
-                    "MLV_WRITE_NOT_ALLOWED",
-                    format!("{name} is a materialized lake view, so only its query fills it."),
-                );
-                Err(error
-                    .with_help("Change its sources and REFRESH it, or change its definition with CREATE OR REPLACE.")
-                    .at(written.span))
-            }
-        }
-    }
-}
+use mlv_spark::ast::{Expr, ExprKind, Ident, Insert, SelectItem};
 
 pub(super) async fn run(job: Job, insert: &Insert) -> Result<Outcome> {
     let job = &job;

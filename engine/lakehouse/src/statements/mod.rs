@@ -4,6 +4,7 @@ mod alter;
 mod change;
 mod describe;
 mod insert;
+mod objects;
 mod overwrite;
 mod plain_views;
 mod removal;
@@ -18,6 +19,7 @@ mod tables;
 
 pub(crate) use alter::altered;
 pub(crate) use insert::assignments;
+pub(crate) use objects::{Claim, wrong_kind};
 pub(crate) use plain_views::view_of;
 pub(crate) use reports::{health_of_named, report};
 pub(crate) use retry::retrying;
@@ -25,7 +27,6 @@ pub(crate) use shortcuts::{check_storable_path, shortcut_of};
 pub(crate) use show::user_properties;
 pub(crate) use tables::{RESERVED_PREFIX, char_lengths, fields_of, set_columns, table_of};
 
-use crate::catalog::{Object, TableName, check_new_name};
 use crate::error::{Error, Result};
 use crate::job::{GRACE, Job};
 use crate::rows::{Rows, text_column};
@@ -33,8 +34,8 @@ use crate::{load, maintenance, project, runs, schedules, script, transfer, views
 use arrow::array::RecordBatch;
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use mlv_api::{Action, ObjectKind};
-use mlv_spark::ast::{IfExists, Name, Statement};
+use mlv_api::Action;
+use mlv_spark::ast::Statement;
 
 #[derive(Default)]
 pub(crate) struct Outcome {
@@ -159,85 +160,6 @@ pub(crate) fn may_write(statement: &Statement) -> bool {
             | CancelRun(_)
             | Schedule(Command::Explain(_) | Command::Show | Command::ShowCreate(_) | Command::RunDue)
     )
-}
-
-/// What a `CREATE` finds under its name.
-pub(crate) enum Claim {
-    Free(TableName),
-    Replacing(TableName, Object),
-    /// `IF NOT EXISTS` met something, so this is all there is to do.
-    Taken(Outcome),
-}
-
-impl Job {
-    pub async fn claim(&self, written: &Name, kind: ObjectKind, if_exists: IfExists) -> Result<Claim> {
-        let name = self.qualify(written)?;
-        let at = |error: Error| error.at(written.span);
-        if name.is_files() || (name.is_path() && kind != ObjectKind::Table) {
-            return Err(at(Error::new("INVALID_SCHEMA_OR_RELATION_NAME", "Only a Delta table can be made at a path.")));
-        }
-        let Some(object) = self.pins.get(&name).await.map_err(at)? else {
-            if !name.is_path() {
-                check_new_name(&name.name, &name.schema).map_err(at)?;
-                self.pins.require_schema(&name.schema).await.map_err(at)?;
-            }
-            return Ok(Claim::Free(name));
-        };
-        let found = object.kind();
-        let error =
-            Error::new("TABLE_OR_VIEW_ALREADY_EXISTS", format!("There is already a {} called {name}.", found.label()));
-        match if_exists {
-            IfExists::Skip => Ok(Claim::Taken(Outcome::done(format!("{name} already exists")))),
-            IfExists::Replace if found == kind => Ok(Claim::Replacing(name, object)),
-            _ if found == kind => {
-                Err(at(error.with_help("Add OR REPLACE to replace it, or IF NOT EXISTS to keep it.")))
-            }
-            _ => Err(at(error.with_help(format!("Choose another name, or first run DROP {} {name}.", keyword(found))))),
-        }
-    }
-
-    /// Stores a plain view or a shortcut under a name that [`Job::claim`] gave.
-    async fn store_record(
-        &self,
-        name: &TableName,
-        path: &object_store::path::Path,
-        record: &(impl serde::Serialize + Sync),
-        is_replacing: bool,
-    ) -> Result<()> {
-        let _lease = self.lake.lease_name(name).await?;
-        let is_taken = self.lake.load(&self.pins.new_table(name).await?).await?.is_some();
-        if is_taken || (!is_replacing && self.lake.is_promised(name).await?) {
-            return Err(Error::new(
-                "TABLE_OR_VIEW_ALREADY_EXISTS",
-                format!("Another writer took the name {name} while this statement ran."),
-            ));
-        }
-        self.lake.write_record(path, record).await
-    }
-
-    pub async fn object(&self, written: &Name) -> Result<(TableName, Object)> {
-        let name = self.qualify(written)?;
-        let object = self.pins.require(&name).await.map_err(|error| error.at(written.span))?;
-        Ok((name, object))
-    }
-}
-
-/// How SQL names a kind of object.
-pub(crate) fn keyword(kind: ObjectKind) -> String {
-    kind.label().to_uppercase()
-}
-
-fn kind_of(object: mlv_spark::ast::Object) -> ObjectKind {
-    match object {
-        mlv_spark::ast::Object::Table => ObjectKind::Table,
-        mlv_spark::ast::Object::View => ObjectKind::View,
-        mlv_spark::ast::Object::LakeView => ObjectKind::MaterializedLakeView,
-        mlv_spark::ast::Object::Shortcut => ObjectKind::Shortcut,
-    }
-}
-
-pub(crate) fn wrong_kind(name: &TableName, found: ObjectKind, wanted: ObjectKind) -> Error {
-    Error::new("WRONG_COMMAND_FOR_OBJECT_TYPE", format!("{name} is a {}, not a {}.", found.label(), wanted.label()))
 }
 
 /// `1 row`, `2 rows`.

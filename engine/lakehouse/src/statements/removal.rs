@@ -1,6 +1,7 @@
 //! `DROP` and `RENAME TO`, for every kind of object.
 
-use super::{Claim, Outcome, keyword, kind_of, wrong_kind};
+use super::Outcome;
+use super::objects::{Claim, keyword, kind_of, wrong_kind};
 use crate::catalog::{Object, TableName};
 use crate::error::{Result, bail};
 use crate::job::Job;

@@ -1,6 +1,7 @@
 //! `SHOW`, with Spark's column names.
 
-use super::{RESERVED_PREFIX, kind_of, wrong_kind};
+use super::RESERVED_PREFIX;
+use super::objects::{kind_of, wrong_kind};
 use crate::catalog::{Object, TableName};
 use crate::error::{Result, bail};
 use crate::job::Job;
