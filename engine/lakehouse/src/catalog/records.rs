@@ -3,7 +3,7 @@
 use super::{Lake, TableName, found};
 use crate::error::{Error, Result};
 use mlv_spark::ast::ParsedQuery;
-use mlv_spark::{Context, Settings, parse_query};
+use mlv_spark::{Context, Settings, parse_query, quote_identifier};
 use object_store::path::Path;
 use object_store::{ObjectStoreExt, PutMode};
 use serde::de::DeserializeOwned;
@@ -81,6 +81,12 @@ impl SchemaRecord {
 impl PlainView {
     pub fn path(name: &TableName) -> Path {
         record_path(&["views", &name.schema], &name.name)
+    }
+
+    /// As it follows the view's name in SQL, with a space before it. Empty if the query names the columns.
+    pub fn column_list(&self) -> String {
+        let names: Vec<_> = self.columns.iter().map(|column| quote_identifier(column)).collect();
+        if names.is_empty() { String::new() } else { format!(" ({})", names.join(", ")) }
     }
 }
 

@@ -5,7 +5,7 @@ use crate::catalog::{DEFAULT_SCHEMA, Object, StoredQuery, TableName};
 use crate::error::{Error, Result, bail};
 use crate::job::Job;
 use crate::schedules;
-use crate::statements::{RESERVED_PREFIX, user_properties};
+use crate::statements::{RESERVED_PREFIX, properties_of};
 use crate::views::{Definitions, LakeView, option_clauses};
 use itertools::Itertools;
 use mlv_api::{ExportFormat, SourceFile};
@@ -54,11 +54,7 @@ pub(super) async fn export(job: &Job, format: ExportFormat, only: Option<&HashSe
             left_out.insert(name);
             continue;
         }
-        let mut properties = match object {
-            Object::Table(table) => user_properties(table),
-            Object::View(view) => view.properties.clone(),
-            Object::Shortcut(_) => BTreeMap::new(),
-        };
+        let mut properties = properties_of(object);
         let is_lost = |key: &String| key.starts_with(RESERVED_PREFIX) || (is_pipeline && key.starts_with("delta."));
         for (key, _) in properties.extract_if(.., |key, _| is_lost(key)) {
             export.lose(format!("The property `{key}` of {name} is left out."));
@@ -101,8 +97,7 @@ impl Chosen<'_> {
     /// A pipeline ignores a view's list of columns, so there they go on its query.
     fn plain_view(&self, verb: &str, is_pipeline: bool) -> String {
         let Object::View(view) = self.object else { return String::new() };
-        let columns = view.columns.iter().map(|column| quote_identifier(column)).join(", ");
-        let columns = if columns.is_empty() { columns } else { format!(" ({columns})") };
+        let columns = view.column_list();
         let options = option_clauses(&[], view.comment.as_deref(), &self.properties);
         match is_pipeline && !columns.is_empty() {
             true => {

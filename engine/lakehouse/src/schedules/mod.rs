@@ -145,12 +145,8 @@ pub(crate) async fn execute(job: &Job, command: ScheduleCommand) -> Result<Outco
         ScheduleCommand::Show => Ok(table(job).await?.into()),
         ScheduleCommand::ShowCreate(name) => {
             let Stored { schedule, schema, settings, .. } = named(lake, &name).await?;
-            let schema = (schema != crate::catalog::DEFAULT_SCHEMA)
-                .then(|| format!("USE {};\n", mlv_spark::quote_identifier(&schema)));
-            let preamble = schema
-                .into_iter()
-                .chain(settings.iter().map(|(key, value)| format!("SET {key} = {value};\n")))
-                .join("");
+            let schema = (schema != crate::catalog::DEFAULT_SCHEMA).then_some(schema.as_str());
+            let preamble = crate::views::preamble(schema, &settings);
             Ok(text_column("createtab_stmt", &[preamble + &schedule.create_statement()])?.into())
         }
         ScheduleCommand::Run(name) => firing::fire(job, &named(lake, &name).await?, ", by hand").await,

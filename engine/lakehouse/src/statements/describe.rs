@@ -108,7 +108,7 @@ pub(super) async fn object(job: &Job, name: Name, extended: bool) -> Result<Outc
                 rows.push(line("View Text", &view.query.text));
             }
         }
-        let properties = show::properties(&object).iter().map(|(key, value)| format!("{key}={value}")).join(",");
+        let properties = show::properties_of(&object).iter().map(|(key, value)| format!("{key}={value}")).join(",");
         rows.push(line("Table Properties", &format!("[{properties}]")));
     }
     table(&rows)

@@ -24,7 +24,7 @@ pub(crate) use plain_views::view_of;
 pub(crate) use reports::{health_of_named, report};
 pub(crate) use retry::retrying;
 pub(crate) use shortcuts::{check_storable_path, shortcut_of};
-pub(crate) use show::user_properties;
+pub(crate) use show::{properties_of, user_properties};
 pub(crate) use tables::{RESERVED_PREFIX, char_lengths, fields_of, set_columns, table_of};
 
 use crate::error::{Error, Result};

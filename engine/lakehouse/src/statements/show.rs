@@ -29,7 +29,7 @@ pub(super) async fn rows(job: &Job, what: Show) -> Result<RecordBatch> {
             text_column("col_name", &job.described(&name).await?.0.into_iter().map(|column| column.name).collect_vec())
         }
         Show::Properties { name, key } => {
-            let mut properties = properties(&job.object(&name).await?.1);
+            let mut properties = properties_of(&job.object(&name).await?.1);
             properties.retain(|held, _| key.as_ref().is_none_or(|key| key == held));
             keys_and_values(&properties.into_iter().collect_vec())
         }
@@ -81,7 +81,7 @@ async fn objects(job: &Job, kind: ObjectKind, schema: Option<Name>, pattern: Opt
 }
 
 /// The properties that a user set.
-pub(super) fn properties(object: &Object) -> BTreeMap<String, String> {
+pub(crate) fn properties_of(object: &Object) -> BTreeMap<String, String> {
     match object {
         Object::View(view) => view.properties.clone(),
         Object::Shortcut(_) => BTreeMap::new(),
@@ -112,8 +112,7 @@ fn create_statement(name: &TableName, object: &Object) -> Result<String> {
             ));
         }
         Object::View(view) => {
-            let columns = view.columns.iter().map(|column| quote_identifier(column)).join(", ");
-            let columns = if columns.is_empty() { columns } else { format!(" ({columns})") };
+            let columns = view.column_list();
             let options = views::option_clauses(&[], view.comment.as_deref(), &view.properties);
             return Ok(format!(
                 "{}CREATE VIEW {name}{columns}{options}\nAS {}",

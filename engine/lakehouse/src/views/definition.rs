@@ -160,9 +160,14 @@ impl StoredQuery {
 
     /// The statements that give the text its meaning in another session.
     pub fn preamble(&self) -> String {
-        let schema = self.needs_schema().then(|| format!("USE {};\n", quote_identifier(&self.schema)));
-        schema.into_iter().chain(self.settings.iter().map(|(key, value)| format!("SET {key} = {value};\n"))).collect()
+        preamble(self.needs_schema().then_some(self.schema.as_str()), &self.settings)
     }
+}
+
+/// The statements that put a session in a schema, and under settings.
+pub(crate) fn preamble(schema: Option<&str>, settings: &BTreeMap<String, String>) -> String {
+    let schema = schema.map(|schema| format!("USE {};\n", quote_identifier(schema)));
+    schema.into_iter().chain(settings.iter().map(|(key, value)| format!("SET {key} = {value};\n"))).collect()
 }
 
 pub(crate) fn option_clauses(

@@ -25,7 +25,7 @@ pub(crate) use build::Recipe;
 pub(crate) use commit::remove_side_files;
 pub(crate) use constraints::Checker;
 pub(crate) use create::{create, prepare};
-pub(crate) use definition::{Constraint, LakeView, is_lake_view, option_clauses, query_of};
+pub(crate) use definition::{Constraint, LakeView, is_lake_view, option_clauses, preamble, query_of};
 pub(crate) use difference::Difference;
 pub(crate) use forecast::explain as explain_refresh;
 pub(crate) use graph::{Graph, check_acyclic, check_acyclic_without, mentions, readers_of};
