@@ -21,16 +21,12 @@ pub(super) const COMMITS_SINCE_CHECKPOINT: u64 = 100;
 pub(crate) async fn health_of(name: &TableName, snapshot: &Snapshot) -> Result<TableHealth> {
     let mut health = TableHealth {
         table: name.to_string(),
-        anomalies: Vec::new(),
         problem: snapshot.check_writable().err().map(|error| error.to_string()),
         version: snapshot.version,
         checkpoint_version: snapshot.newest_checkpoint().await,
-        physical_rows: 0,
-        deleted_rows: 0,
         files: snapshot.files().len() as u64,
-        files_with_deletions: 0,
         bytes: snapshot.size_in_bytes(),
-        histograms: Default::default(),
+        ..TableHealth::default()
     };
     for file in snapshot.files() {
         let (rows, deleted) = (file.physical_rows(), file.deleted_rows());
@@ -113,7 +109,7 @@ pub(crate) async fn lake_health_table(job: &Job) -> Result<RecordBatch> {
         .finish()
 }
 
-/// The procedure's 36.
+/// The columns that Fabric's `sp_get_table_health_metrics` gives.
 pub(crate) fn health_columns(listing: Listing<'_, TableHealth>) -> Listing<'_, TableHealth> {
     let mut listing = listing
         .column("PotentialAnomalyType", |health| health.anomalies.first().map_or(0, |worst| i32::from(worst.code)))

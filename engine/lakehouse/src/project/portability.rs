@@ -77,7 +77,9 @@ fn of_view(job: &Job, create: &CreateLakeView, recipe: &Recipe) -> Vec<Error> {
         warn("MLV_FABRIC_DIFFERS", message, "Set it in the schedule's environment too.", create.name.span);
     }
     if recipe.intake.is_some() {
-    } else if let Some(obstacle) = views::fabric_obstacle(recipe) {
+        return warnings;
+    }
+    if let Some(obstacle) = views::fabric_obstacle(recipe) {
         let message =
             format!("{} is not incremental in Fabric, which would always refresh this view in full.", obstacle.what);
         warn(FULL, message, obstacle.mend, obstacle.at.map_or(create.name.span, |(_, span)| span));

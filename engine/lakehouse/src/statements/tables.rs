@@ -5,7 +5,6 @@ use crate::catalog::{Object, TableName};
 use crate::error::{Error, Result, bail};
 use crate::job::Job;
 use crate::load;
-use crate::planning::Sources;
 use crate::write::{Checks, Target};
 use mlv_api::ObjectKind;
 use mlv_delta::{Field, Metadata};
@@ -59,8 +58,7 @@ pub(crate) async fn table_of(
 ) -> Result<(Target, Option<mlv_spark::Plan>)> {
     let (plan, fields) = match &create.query {
         Some(query) => {
-            let sources = Sources::fetch(job, &query.tables, &job.context).await;
-            let plan = sources.resolver(job, &job.context).plan(&query.query)?;
+            let plan = job.plan(query).await?;
             let fields = fields_of(&plan.columns()).map_err(|error| error.at(query.query.span))?;
             (Some(plan), fields)
         }
