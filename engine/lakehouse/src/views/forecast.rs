@@ -42,7 +42,7 @@ async fn outlook(job: &Job, view: &LakeView, stale_parent: Option<&TableName>, f
         }
     };
     // A folder's listing is enough to tell, so its files are not opened.
-    if let Some(mut intake) = Intake::list(job, &view.definition, &view.snapshot.metadata.configuration).await? {
+    if let Some(mut intake) = Intake::of(job, view).await? {
         let outlook = match (full || intake.has_news_for(view).await?, &intake.appends_to) {
             (false, _) => return Ok(both(Policy::NoRefresh, "No new files")),
             (true, Some(_)) => both(Policy::IncrementalRefresh, "There are new files"),

@@ -62,6 +62,10 @@ impl Intake {
         }))
     }
 
+    pub async fn of(job: &Job, view: &LakeView) -> Result<Option<Self>> {
+        Self::list(job, &view.definition, &view.snapshot.metadata.configuration).await
+    }
+
     pub fn plan(&mut self, job: &Job, resolver: &mut Resolver, query: &ParsedQuery) -> Result<Plan> {
         let plan = self.folder.plan(resolver, &query.query)?;
         if self.keeps_records && plan.combines_rows() {

@@ -26,7 +26,7 @@ pub(crate) struct Computed {
 impl Recipe {
     /// For all of a stored view's rows.
     pub async fn of(job: &Job, view: &LakeView) -> Result<Self> {
-        Self::stored(job, view, Intake::list(job, &view.definition, &view.snapshot.metadata.configuration).await?).await
+        Self::stored(job, view, Intake::of(job, view).await?).await
     }
 
     /// The view, with the columns that this gives.

@@ -50,7 +50,7 @@ async fn bring_up_to_date(job: &Job, run: &Recorder, pinned: &LakeView, full: bo
         bail!("MLV_SELECTED_NOT_FOUND", "It was dropped or renamed during the run.");
     };
     job.pins.advance(name, &view.snapshot);
-    let mut intake = Intake::list(job, &view.definition, &view.snapshot.metadata.configuration).await?;
+    let mut intake = Intake::of(job, &view).await?;
     let is_current = match &mut intake {
         Some(intake) if !full => !intake.has_news_for(&view).await?,
         _ => false,

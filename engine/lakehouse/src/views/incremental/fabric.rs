@@ -12,13 +12,10 @@ use std::collections::HashSet;
 
 const INCREMENTAL_AGGREGATES: [&str; 4] = ["sum", "count", "min", "max"];
 
-/// For a view that has something to refresh.
+/// For a view over tables that has something to refresh.
 pub(crate) async fn fabric_choice(view: &LakeView, recipe: &Recipe) -> Result<Forecast> {
     let full = |reason: String| Ok(Forecast { policy: Policy::FullRefresh, reason });
-    if let Some(intake) = &recipe.intake {
-        let policy = if intake.appends_to.is_some() { Policy::IncrementalRefresh } else { Policy::FullRefresh };
-        return Ok(Forecast { policy, reason: "Its refresh_mode says so".into() });
-    } else if let Some(source) = &recipe.opaque_source {
+    if let Some(source) = &recipe.opaque_source {
         return full(format!("{source} is not a Delta table"));
     } else if let Some(Obstacle { what, at, .. }) = fabric_obstacle(recipe) {
         return full(format!(

@@ -51,8 +51,7 @@ impl Digest {
 /// Computes the view again, from the versions that it last read.
 pub(crate) async fn verify(job: &Job, view: &LakeView) -> Result<()> {
     let job = &Job { now_micros: view.state.clock.max(job.now_micros), ..job.metered() };
-    let intake =
-        crate::views::ingest::Intake::list(job, &view.definition, &view.snapshot.metadata.configuration).await?;
+    let intake = crate::views::ingest::Intake::of(job, view).await?;
     let cannot = |why: &str| {
         job.notice(format!("{} cannot be verified, since {why}.", view.name));
         Ok(())
