@@ -37,19 +37,14 @@ pub(super) async fn refresh_view(
 }
 
 async fn bring_up_to_date(job: &Job, run: &Recorder, pinned: &LakeView, full: bool, visit: &mut Visit) -> Result<()> {
-    let (name, id, lease) = (&pinned.name, &pinned.snapshot.metadata.id, lease_name(&pinned.snapshot.metadata));
+    let (name, lease) = (&pinned.name, lease_name(&pinned.snapshot.metadata));
     let report = &mut visit.report;
     let seems_free = !job.lake.is_simulated_busy(&lease, run.started_at.saturating_add_unsigned(visit.simulated.start));
     let Some(_lease) = job.lake.try_lease(&lease).await?.filter(|_| seems_free) else {
         (report.status, report.reason) = (Status::Skipped, "Another run is working on it".into());
         return Ok(());
     };
-    // Another run may have finished with it since it was pinned.
-    let current = job.lake.load(&pinned.snapshot.table).await?.filter(|current| current.metadata.id == *id);
-    let Some(view) = current.map(|current| LakeView::of(name, &current)).transpose()?.flatten() else {
-        bail!("MLV_SELECTED_NOT_FOUND", "It was dropped or renamed during the run.");
-    };
-    job.pins.advance(name, &view.snapshot);
+    let view = reloaded(job, pinned).await?;
     let mut intake = Intake::of(job, &view).await?;
     let is_current = match &mut intake {
         Some(intake) if !full => !intake.has_news_for(&view).await?,
@@ -71,14 +66,7 @@ async fn bring_up_to_date(job: &Job, run: &Recorder, pinned: &LakeView, full: bo
         report.reason = if is_ahead { "A later run has refreshed it" } else { "No source changed" }.into();
         return Ok(());
     };
-    let keeps_columns = view
-        .snapshot
-        .schema
-        .logical
-        .fields()
-        .iter()
-        .map(|field| (field.name(), field.data_type().clone()))
-        .eq(recipe.columns.iter().map(|column| (&column.name, column.ty.to_arrow())));
+    let keeps_columns = has_same_columns(&view, &recipe);
     let choice = match () {
         () if full || recipe.intake.is_some() => Choice::Full(reason.clone()),
         () if !keeps_columns => Choice::Full(format!("{reason}, and the view's columns have changed")),
@@ -111,6 +99,29 @@ async fn bring_up_to_date(job: &Job, run: &Recorder, pinned: &LakeView, full: bo
         return Err(error.with_help(format!("REFRESH MATERIALIZED LAKE VIEW {name} FULL rebuilds it.")));
     }
     let may_stay = !full && keeps_columns && view.is_intact().await?;
+    let target = target_of_rebuild(job, &view, &recipe, keeps_columns)?;
+    recipe.fill(job, target, OPERATION, view.state.digest.as_deref().filter(|_| may_stay), report).await
+}
+
+/// Another run may have finished with it since it was pinned.
+async fn reloaded(job: &Job, pinned: &LakeView) -> Result<LakeView> {
+    let current = job.lake.load(&pinned.snapshot.table).await?;
+    let current = current.filter(|current| current.metadata.id == pinned.snapshot.metadata.id);
+    let Some(view) = current.map(|current| LakeView::of(&pinned.name, &current)).transpose()?.flatten() else {
+        bail!("MLV_SELECTED_NOT_FOUND", "It was dropped or renamed during the run.");
+    };
+    job.pins.advance(&pinned.name, &view.snapshot);
+    Ok(view)
+}
+
+fn has_same_columns(view: &LakeView, recipe: &Recipe) -> bool {
+    let stored = view.snapshot.schema.logical.fields().iter().map(|field| (field.name(), field.data_type().clone()));
+    stored.eq(recipe.columns.iter().map(|column| (&column.name, column.ty.to_arrow())))
+}
+
+/// The view's table, with the columns that it will have.
+fn target_of_rebuild(job: &Job, view: &LakeView, recipe: &Recipe, keeps_columns: bool) -> Result<Target> {
+    let name = &view.name;
     let mut target = Target::existing(name.clone(), view.snapshot.clone());
     if let Some(appended) = recipe.intake.as_ref().and_then(|intake| intake.appends_to.as_ref()) {
         target.metadata = appended.metadata.clone();
@@ -126,5 +137,5 @@ async fn bring_up_to_date(job: &Job, run: &Recorder, pinned: &LakeView, full: bo
             "The columns of {name} changed with its sources. Fabric may fail such a refresh with MLV_SCHEMA_MISMATCH."
         ));
     }
-    recipe.fill(job, target, OPERATION, view.state.digest.as_deref().filter(|_| may_stay), report).await
+    Ok(target)
 }
