@@ -107,29 +107,8 @@ pub(crate) async fn for_rebuild(job: &Job, recipe: &Recipe, view: &Metadata) -> 
 pub(crate) async fn choose(job: &Job, view: &LakeView, recipe: &Recipe, cause: &str) -> Result<Choice> {
     let (metadata, full) = (&view.snapshot.metadata, |reason: String| Ok(Choice::Full(reason)));
     let preference = preference_of(job, metadata)?;
-    let tables = recipe.tables.values().chain([&view.snapshot]).map(|table| &**table);
-    let constructs = &recipe.plan.constructs;
-    if recipe.intake.is_some() || !view.is_intact().await? {
-        return full(cause.into());
-    } else if job.lake.cluster.is_some() {
-        return full(format!("{cause}, and it is rebuilt on Spark"));
-    } else if view.state.engine == SPARK {
-        return full(format!("{cause}, and Spark computed it last"));
-    } else if preference == Preference::Full {
-        return full(format!("{cause}, and {POLICY} is full"));
-    } else if let Some(found @ (Construct::Random(name), _)) = constructs.find(|it| matches!(it, Construct::Random(_)))
-    {
-        return full(format!("{name}(){} gives other values each time", recipe.place(found)));
-    } else if let Some(source) = &recipe.opaque_source {
-        return full(format!("It reads {source}, whose changes cannot be followed"));
-    } else if let Some(name) = recipe
-        .sources
-        .iter()
-        .find_map(|(name, now)| view.state.sources.get(name).is_none_or(|then| then.id != now.id).then_some(name))
-    {
-        return full(format!("{name} was replaced"));
-    } else if preference == Preference::Auto && cost::is_small(tables) {
-        return full(format!("{cause}, and a view this small is quicker to rebuild"));
+    if let Some(reason) = reason_before_planning(job, view, recipe, cause, preference).await? {
+        return full(reason);
     }
     let mut sources = match sources::changes(job, view, recipe).await? {
         Ok(sources) => sources,
@@ -139,7 +118,7 @@ pub(crate) async fn choose(job: &Job, view: &LakeView, recipe: &Recipe, cause: &
         return full("Its query is too large to follow changes through".into());
     };
     let mut old = None;
-    if constructs.reads_clock() {
+    if recipe.plan.constructs.reads_clock() {
         let then = Job { now_micros: view.state.clock, ..job.clone() };
         // A clock in a constant may make the query fail at one time and not at another.
         old = Recipe::stored(&then, view, None)
@@ -191,6 +170,40 @@ pub(crate) async fn choose(job: &Job, view: &LakeView, recipe: &Recipe, cause: &
         ));
     }
     Ok(Choice::Incremental(Box::new(Analysis { new, old, shape, sources, totals })))
+}
+
+/// Why only a rebuild will do, where that shows before any change is read.
+async fn reason_before_planning(
+    job: &Job,
+    view: &LakeView,
+    recipe: &Recipe,
+    cause: &str,
+    preference: Preference,
+) -> Result<Option<String>> {
+    if recipe.intake.is_some() || !view.is_intact().await? {
+        return Ok(Some(cause.into()));
+    }
+    let tables = recipe.tables.values().chain([&view.snapshot]).map(|table| &**table);
+    let random = recipe.plan.constructs.find(|it| matches!(it, Construct::Random(_)));
+    let replaced =
+        recipe.sources.iter().find(|(name, now)| view.state.sources.get(*name).is_none_or(|then| then.id != now.id));
+    Ok(Some(if job.lake.cluster.is_some() {
+        format!("{cause}, and it is rebuilt on Spark")
+    } else if view.state.engine == SPARK {
+        format!("{cause}, and Spark computed it last")
+    } else if preference == Preference::Full {
+        format!("{cause}, and {POLICY} is full")
+    } else if let Some(found @ (Construct::Random(name), _)) = random {
+        format!("{name}(){} gives other values each time", recipe.place(found))
+    } else if let Some(source) = &recipe.opaque_source {
+        format!("It reads {source}, whose changes cannot be followed")
+    } else if let Some((name, _)) = replaced {
+        format!("{name} was replaced")
+    } else if preference == Preference::Auto && cost::is_small(tables) {
+        format!("{cause}, and a view this small is quicker to rebuild")
+    } else {
+        return Ok(None);
+    }))
 }
 
 fn explained(obstacle: Obstacle, recipe: &Recipe) -> String {
