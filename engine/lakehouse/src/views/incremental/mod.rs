@@ -9,6 +9,7 @@
 mod apply;
 mod bag;
 mod choice;
+mod conversion;
 mod cost;
 mod fabric;
 mod fold;
