@@ -4,7 +4,7 @@ use super::options::Options;
 use crate::catalog::{Lake, found};
 use crate::error::{Error, Result, bail};
 use crate::job::Job;
-use crate::storage::{Key, lake_path};
+use crate::storage::{Key, Place, lake_path};
 use bytes::Bytes;
 use futures::TryStreamExt;
 use globset::GlobBuilder;
@@ -92,10 +92,12 @@ pub(crate) async fn delete_file(lake: &Lake, path: &str) -> Result<()> {
     lake.delete(vec![file_path(path)?]).await
 }
 
-pub(super) async fn select(job: &Job, copy: &FileSelection, options: &Options) -> Result<Vec<SourceFile>> {
-    let Ident { value: written, span } = &copy.path;
-    let place =
-        job.lake.locate(written, copy.credential.as_ref().map(key_of).transpose()?).map_err(|error| error.at(*span))?;
+pub(super) async fn select(job: &Job, selection: &FileSelection, options: &Options) -> Result<Vec<SourceFile>> {
+    let Ident { value: written, span } = &selection.path;
+    let place = job
+        .lake
+        .locate(written, selection.credential.as_ref().map(key_of).transpose()?)
+        .map_err(|error| error.at(*span))?;
     let source = &place.path;
     let source_file = |meta: ObjectMeta, partition| SourceFile {
         store: place.store.clone(),
@@ -106,8 +108,8 @@ pub(super) async fn select(job: &Job, copy: &FileSelection, options: &Options) -
     let is_in_time = |meta: &ObjectMeta| {
         (options.modified.0.saturating_add(1)..options.modified.1).contains(&meta.last_modified.timestamp_micros())
     };
-    if !copy.files.is_empty() {
-        let heads: Vec<_> = copy.files.iter().map(|name| named(&place, name)).collect();
+    if !selection.files.is_empty() {
+        let heads: Vec<_> = selection.files.iter().map(|name| named(&place, name)).collect();
         let metas = crate::catalog::in_parallel(heads).await.into_iter().collect::<Result<Vec<_>>>()?;
         let file = |meta: ObjectMeta| {
             let partition = partition(meta.location.as_ref().strip_prefix(source.as_ref()).unwrap_or_default());
@@ -118,13 +120,28 @@ pub(super) async fn select(job: &Job, copy: &FileSelection, options: &Options) -
     if let Some(meta) = found(place.store.head(source).await)? {
         return Ok(Vec::from_iter(is_in_time(&meta).then(|| source_file(meta, Vec::new()))));
     }
+    let candidates = in_folder(job, &place, selection, options).await?;
+    let file = |(path, meta): (String, ObjectMeta)| {
+        source_file(meta, if options.recursive { Vec::new() } else { partition(&path) })
+    };
+    Ok(candidates.into_iter().filter(|(_, meta)| is_in_time(meta)).map(file).collect())
+}
+
+/// The files that a folder or a glob gives, each with its path below the folder.
+async fn in_folder(
+    job: &Job,
+    place: &Place,
+    selection: &FileSelection,
+    options: &Options,
+) -> Result<Vec<(String, ObjectMeta)>> {
+    let (source, span) = (&place.path, &selection.path.span);
     // A source may end in a glob, as in 'Files/orders/*.csv'.
     let folder: Path = source.parts().take_while(|part| !part.as_ref().contains(['*', '?', '{'])).collect();
     let shown = place.name_of(&folder);
     let glob = source.as_ref()[folder.as_ref().len()..]
         .strip_prefix('/')
         .map(|glob| Ident { value: glob.to_owned(), span: *span });
-    let pattern = match (&glob, &copy.pattern) {
+    let pattern = match (&glob, &selection.pattern) {
         (Some(glob), Some(pattern)) => {
             Some(Ident { value: format!("{}/{}", glob.value, pattern.value), span: pattern.span })
         }
@@ -165,10 +182,7 @@ pub(super) async fn select(job: &Job, copy: &FileSelection, options: &Options) -
         let matching = pattern.map(|pattern| format!(" that match '{}'", pattern.value)).unwrap_or_default();
         return Err(Error::new(NO_FILES, format!("There are no files in {shown}{matching}.")).at(*span));
     }
-    let file = |(path, meta): (String, ObjectMeta)| {
-        source_file(meta, if options.recursive { Vec::new() } else { partition(&path) })
-    };
-    Ok(candidates.into_iter().filter(|(_, meta)| is_in_time(meta)).map(file).collect())
+    Ok(candidates)
 }
 
 /// Markers such as `_SUCCESS`, and the lock files that a spreadsheet keeps beside an open one.
@@ -177,7 +191,7 @@ fn is_hidden(name: &str) -> bool {
 }
 
 /// Found without a listing, which a web host cannot give.
-async fn named(folder: &crate::storage::Place, Ident { value, span }: &Ident) -> Result<ObjectMeta> {
+async fn named(folder: &Place, Ident { value, span }: &Ident) -> Result<ObjectMeta> {
     let path = crate::storage::tidy(&format!("{}/{value}", folder.path));
     let path = path.ok_or_else(|| {
         Error::new("MLV_INVALID_PATH", format!("'{value}' is not a path under the source.")).at(*span)
