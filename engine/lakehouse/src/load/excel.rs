@@ -113,6 +113,14 @@ pub(super) async fn as_csv(file: &SourceFile, options: &Options) -> Result<(Stri
     if cells.is_empty() && !area.text.is_empty() {
         bail!("MLV_INVALID_OPTION", "{} has nothing at the 'dataAddress' {}.", file.name, area.text);
     }
+    let csv = laid_out(file, cells, area)?;
+    let note = (area.sheet.is_none() && names.len() > 1)
+        .then(|| format!("Read the sheet {sheet}, of {}. 'dataAddress' names another.", names.join(", ")));
+    Ok((csv, note))
+}
+
+/// `cells` are those that hold something, each with its row and column.
+fn laid_out(file: &SourceFile, mut cells: Vec<(u32, u32, String)>, area: &Area) -> Result<String> {
     cells.sort_by_key(|(row, column, _)| (*row, *column));
     let columns = || cells.iter().map(|(_, column, _)| *column);
     let (left, right) =
@@ -136,9 +144,7 @@ pub(super) async fn as_csv(file: &SourceFile, options: &Options) -> Result<(Stri
         }
         csv += &",".repeat((right - at) as usize);
     }
-    let note = (area.sheet.is_none() && names.len() > 1)
-        .then(|| format!("Read the sheet {sheet}, of {}. 'dataAddress' names another.", names.join(", ")));
-    Ok((csv + "\n", note))
+    Ok(csv + "\n")
 }
 
 fn shown(value: &DataRef) -> Option<String> {

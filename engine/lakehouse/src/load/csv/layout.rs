@@ -79,33 +79,34 @@ impl Layout {
                 "To pass over it, set 'skipRows' = '{lines}' in FORMAT_OPTIONS; to keep it, 'skipRows' = '0'."
             )));
         }
-        let mut best = readings
-            .iter()
-            .filter(|reading| reading.records[0].0.len() > 1)
-            .max_set_by_key(|reading| reading.regularity());
-        if best.len() > 1 && best[0].regularity() < 1000 {
-            let sniffed = sniff(&text[start..]);
-            best = best
-                .iter()
-                .find(|reading| Some(&reading.dialect.separator) == sniffed.as_ref())
-                .map_or(best.clone(), |only| vec![*only]);
-        }
-        // The sniffer always has an answer, even where two separators fit every row.
-        if let [first, second, ..] = best[..] {
-            let (first, second) = (first.dialect.separator.escape_default(), second.dialect.separator.escape_default());
-            let error = Error::new(
-                "MLV_AMBIGUOUS_CSV",
-                format!("Its fields could be separated by '{first}' or by '{second}'."),
-            );
-            return Err(error.with_help("Say which with 'sep' in FORMAT_OPTIONS."));
-        }
-        let reading = best.first().copied().unwrap_or(&readings[0]);
+        let reading = most_regular(&readings, &text[start..])?;
         if reading.records[0].0.len() == 0 {
             return Err(Error::new(crate::load::findings::MALFORMED, "The quotes in its first row do not pair up.")
                 .with_help("If they are plain text, set 'quote' = ''."));
         }
         Ok(Some(reading.layout(0, options.header, start)))
     }
+}
+
+/// The reading whose rows are the most even. There is at least one, and none is empty.
+fn most_regular<'r>(readings: &'r [Reading], text: &str) -> Result<&'r Reading> {
+    let mut best =
+        readings.iter().filter(|reading| reading.records[0].0.len() > 1).max_set_by_key(|reading| reading.regularity());
+    if best.len() > 1 && best[0].regularity() < 1000 {
+        let sniffed = sniff(text);
+        best = best
+            .iter()
+            .find(|reading| Some(&reading.dialect.separator) == sniffed.as_ref())
+            .map_or(best.clone(), |only| vec![*only]);
+    }
+    // The sniffer always has an answer, even where two separators fit every row.
+    if let [first, second, ..] = best[..] {
+        let (first, second) = (first.dialect.separator.escape_default(), second.dialect.separator.escape_default());
+        let error =
+            Error::new("MLV_AMBIGUOUS_CSV", format!("Its fields could be separated by '{first}' or by '{second}'."));
+        return Err(error.with_help("Say which with 'sep' in FORMAT_OPTIONS."));
+    }
+    Ok(best.first().copied().unwrap_or(&readings[0]))
 }
 
 fn sniff(text: &str) -> Option<String> {

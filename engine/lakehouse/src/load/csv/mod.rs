@@ -79,7 +79,7 @@ impl CsvFile {
             findings.needs("sep", &dialect.separator);
         }
         let (mut marks, mut fields, mut record) = (Marks::new(text, dialect), Vec::new(), Record::default());
-        let (mut batches, mut at, mut quirks) = (Vec::new(), 0, [false; 2]);
+        let (mut batches, mut at, mut spans_lines, mut doubles_quotes) = (Vec::new(), 0, false, false);
         let batch_rows = BATCH_ROWS.min(MAX_BATCH_CELLS / width.max(1));
         let is_plain = !self.options.trim_start.unwrap_or(self.layout.is_spaced)
             && !self.options.trim_end
@@ -116,8 +116,8 @@ impl CsvFile {
                         builder.append_option(record.get(at).and_then(|cell| self.cell(cell)))
                     });
                     starts.push(at);
-                    quirks[0] |= record.cells().any(|cell| cell.contains(['\n', '\r']));
-                    quirks[1] |= record
+                    spans_lines |= record.cells().any(|cell| cell.contains(['\n', '\r']));
+                    doubles_quotes |= record
                         .cells()
                         .any(|cell| cell.contains('"') && text[at..at + length].contains(&cell.replace('"', "\"\"")));
                 }
@@ -127,8 +127,8 @@ impl CsvFile {
             batches.push(TextBatch { columns: builders.iter_mut().map(StringViewBuilder::finish).collect(), starts });
         }
         let needs = [
-            ("multiLine", "true", quirks[0] && !self.options.multi_line),
-            ("escape", "\"", quirks[1] && self.options.escape.is_none()),
+            ("multiLine", "true", spans_lines && !self.options.multi_line),
+            ("escape", "\"", doubles_quotes && self.options.escape.is_none()),
         ];
         needs.into_iter().filter(|(.., is_needed)| *is_needed).for_each(|(key, value, _)| findings.needs(key, value));
         Ok(batches)
