@@ -11,6 +11,7 @@ use crate::planning::Sources;
 use crate::rows::{Listing, from_json};
 use crate::statements::{Outcome, counted};
 use crate::write::{Target, columns_of};
+use arrow::array::RecordBatch;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use itertools::Itertools;
@@ -74,16 +75,32 @@ pub(crate) async fn optimize(job: Job, request: &Optimize) -> Result<Outcome> {
             message += ", and has a new checkpoint";
         }
     }
+    let row = result_row(&job, &target, &Compaction { added, removed, partition_count, considered: in_scope.len() })?;
+    Ok(Outcome { message: Some(message), ..row.into() })
+}
+
+struct Compaction {
+    /// The sizes of the new files.
+    added: Vec<u64>,
+    removed: Vec<Arc<Add>>,
+    partition_count: usize,
+    /// How many files were in scope.
+    considered: usize,
+}
+
+/// With Delta's columns.
+fn result_row(job: &Job, target: &Target, compaction: &Compaction) -> Result<RecordBatch> {
+    let (Compaction { added, removed, partition_count, considered }, snapshot) = (compaction, target.snapshot()?);
     let vectors = removed.iter().filter(|file| file.has_deletion_vector()).collect_vec();
     let metrics = json!({
         "numFilesAdded": added.len(),
         "numFilesRemoved": removed.len(),
-        "filesAdded": file_figures(&added),
+        "filesAdded": file_figures(added),
         "filesRemoved": file_figures(&removed.iter().map(|file| file.size).collect_vec()),
         "partitionsOptimized": partition_count,
         "numBatches": partition_count,
-        "totalConsideredFiles": in_scope.len(),
-        "totalFilesSkipped": in_scope.len() - removed.len(),
+        "totalConsideredFiles": considered,
+        "totalFilesSkipped": considered - removed.len(),
         "startTimeMs": job.started_ms(),
         "endTimeMs": job.lake.now_ms(),
         "deletionVectorStats": {
@@ -98,8 +115,7 @@ pub(crate) async fn optimize(job: Job, request: &Optimize) -> Result<Outcome> {
          totalFilesSkipped: BIGINT, startTimeMs: BIGINT, endTimeMs: BIGINT, deletionVectorStats:
          STRUCT<numDeletionVectorsRemoved: BIGINT, numDeletionVectorRowsRemoved: BIGINT>, numTableColumns: BIGINT>"
     );
-    let row = json!({ "path": target.table.location(), "metrics": metrics });
-    Ok(Outcome { message: Some(message), ..from_json(&columns, &[row])?.into() })
+    from_json(&columns, &[json!({ "path": target.table.location(), "metrics": metrics })])
 }
 
 /// Follows a commit that changed rows, where the table or the session asks for it. The write stands whatever happens.
