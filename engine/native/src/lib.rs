@@ -10,6 +10,7 @@ mod junit;
 pub mod lake;
 mod lineage;
 mod machine;
+mod operations;
 mod output;
 mod progress;
 mod project;
