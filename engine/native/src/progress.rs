@@ -3,9 +3,9 @@
 use crate::output::printable;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use mlv_api::Event;
+use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::io::Write;
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 #[derive(Default)]
@@ -23,7 +23,7 @@ struct Bars {
 
 impl Progress {
     pub fn hear(&self, event: Event) {
-        let mut bars = self.bars.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut bars = self.bars.lock();
         match event {
             Event::StatementStarted { index, total, summary } => {
                 let bar = bars.statement.get_or_insert_with(|| self.bar("{spinner} {prefix} {wide_msg}", 0));
@@ -61,8 +61,7 @@ impl Progress {
 
     /// Comes before anything else is printed.
     pub fn clear(&self) {
-        let Bars { statement, run, views } =
-            std::mem::take(&mut *self.bars.lock().unwrap_or_else(PoisonError::into_inner));
+        let Bars { statement, run, views } = std::mem::take(&mut *self.bars.lock());
         statement.into_iter().chain(run).chain(views.into_values()).for_each(|bar| self.remove(&bar));
     }
 

@@ -29,7 +29,7 @@ impl Parser<'_> {
         Ok(Ident { value: self.string()?, span: self.since(start) })
     }
 
-    pub(super) fn at_parameter(&self) -> bool {
+    fn at_parameter(&self) -> bool {
         self.at(":") && self.at_identifier(1)
     }
 
