@@ -3,9 +3,10 @@
 use super::grid::Grid;
 use super::results::{add_to_script, failure};
 use super::{dropped_rows_sql, select, tabs};
+use crate::following::Answer;
 use crate::state::State;
 use leptos::prelude::*;
-use mlv_api::{Diagnostic, ObjectKind, ResultSet, Row, quote_string};
+use mlv_api::{ObjectKind, Row, quote_string};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Part {
@@ -137,7 +138,7 @@ fn inside(name: String, is_view: bool, part: RwSignal<Part>) -> impl IntoView {
     }
 }
 
-fn answer(answer: Result<(ResultSet, u64), Diagnostic>) -> AnyView {
+fn answer(answer: Answer) -> AnyView {
     match answer {
         Ok((result, duration_ms)) => view! { <Grid result duration_ms /> }.into_any(),
         Err(error) => failure(error).into_any(),

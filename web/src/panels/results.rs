@@ -111,10 +111,7 @@ fn secret_form(message: &str) -> impl IntoView + use<> {
             } else {
                 "you leave the page"
             };
-            Ok(Report {
-                notices: vec![format!("`{name}` is held until {until}. Run the statement again.")],
-                ..Report::default()
-            })
+            Ok(Report::notice(&format!("`{name}` is held until {until}. Run the statement again.")))
         });
     };
     view! {

@@ -51,7 +51,7 @@ fn schedule(own: Schedule, all: RwSignal<Vec<Schedule>>) -> impl IntoView {
     let (state, drop_sql) = (State::get(), format!("DROP SCHEDULE {name}"));
     let (title, question) = (drop_sql.clone(), format!("Drop the schedule {name}, with its script?"));
     let drop_it = move |_| {
-        if window().confirm_with_message(&question).unwrap_or(false) {
+        if crate::browser::confirm(&question) {
             state.run_sql(drop_sql.clone())
         }
     };
