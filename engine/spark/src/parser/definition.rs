@@ -3,8 +3,8 @@
 use super::Parser;
 use super::lexer::Kind;
 use crate::ast::{
-    ColumnDefinition, Constraint, CreateLakeView, CreateShortcut, CreateTable, CreateView, Ident, IfExists, Name,
-    Object, Property, Statement, TableOptions,
+    ColumnDefinition, Condition, Constraint, CreateLakeView, CreateShortcut, CreateTable, CreateView, Ident, IfExists,
+    Name, Object, Property, Statement, TableOptions,
 };
 use crate::error::bail;
 use crate::{Error, Result};
@@ -139,10 +139,7 @@ impl Parser<'_> {
         self.expect("CONSTRAINT")?;
         let name = self.identifier()?;
         self.expect("CHECK")?;
-        let (check, text) = self.bracketed(|parser| {
-            let start = parser.span();
-            Ok((parser.expression()?, parser.source(parser.since(start)).to_owned()))
-        })?;
+        let Condition { expr: check, text } = self.bracketed(Self::condition)?;
         if !self.tables.is_empty() {
             bail!(check.span => "MLV_CONSTRAINT_SCHEMA_VIOLATION", "A constraint sees only the view's own columns. Join the other table in the query.");
         }

@@ -199,8 +199,7 @@ impl Parser<'_> {
         let span = values.iter().map(|value| value.span).reduce(Span::to).unwrap_or_default();
         let items = values.into_iter().map(|expr| SelectItem { expr, aliases: Vec::new() }).collect();
         let body = QueryBody::Select(Select { items, ..Select::default() }.into());
-        let (ctes, order_by, distribute_by) = Default::default();
-        self.with_references(Query { ctes, body, order_by, distribute_by, limit: None, offset: None, span })
+        self.with_references(Query::of(body, span))
     }
 
     pub(super) fn declare(&mut self) -> Result<Declare> {

@@ -23,8 +23,7 @@ impl Parser<'_> {
             } else if self.eat("FAILS") {
                 Expected::Failure(self.identifier()?)
             } else if self.eat("DROPS") {
-                let count = self.peek(0).parse().map_err(|_| self.expected("a whole number"))?;
-                self.advance();
+                let count = self.count()? as u64;
                 self.eat_any(&["ROWS", "ROW"]);
                 Expected::Drops(count)
             } else {

@@ -162,10 +162,7 @@ impl Parser<'_> {
         if !is_history {
             return Ok((name, Report::Detail));
         }
-        let count = |parser: &mut Self| {
-            parser.peek(0).parse().map_err(|_| parser.expected("a whole number")).inspect(|_| _ = parser.advance())
-        };
-        Ok((name, Report::History { limit: self.after("LIMIT", count)? }))
+        Ok((name, Report::History { limit: self.after("LIMIT", Self::count)? }))
     }
 
     fn refresh(&mut self) -> Result<Refresh> {
