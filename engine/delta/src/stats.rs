@@ -187,7 +187,7 @@ impl FooterWalk<'_> {
     }
 }
 
-fn leaf_count(data_type: &DataType) -> usize {
+pub(crate) fn leaf_count(data_type: &DataType) -> usize {
     match data_type {
         DataType::Struct(fields) => fields.iter().map(|field| leaf_count(field.data_type())).sum(),
         DataType::List(inner) | DataType::Map(inner, _) => leaf_count(inner.data_type()),

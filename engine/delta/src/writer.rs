@@ -2,16 +2,16 @@
 
 use crate::actions::PartitionValues;
 use crate::conform::reshape;
-use crate::encoder::{Encoder, StoredGroup};
+use crate::encoder::{CREATED_BY, Encoder, StoredGroup};
 use crate::partition::PartitionKey;
-use crate::{Add, Error, Metadata, ParquetFile, Result, Schema, Selection, Table, encoding, partition, stats};
+use crate::{Add, Error, Metadata, ParquetFile, Result, Schema, Selection, Table, partition, stats};
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array};
 use arrow::compute::take_record_batch;
 use arrow::datatypes::SchemaRef;
 use arrow::row::{RowConverter, SortField};
 use futures::{StreamExt, TryStreamExt};
-use object_store::ObjectStoreExt;
 use object_store::path::Path;
+use object_store::{ObjectStoreExt, PutPayload};
 use parquet::arrow::ArrowSchemaConverter;
 use parquet::errors::ParquetError;
 use parquet::file::metadata::ParquetMetaData;
@@ -22,6 +22,8 @@ use std::sync::Arc;
 const MIN_COPIED_ROWS: u64 = 64 * 1024;
 /// Past this, over all of a writer's partitions, the largest are written out.
 const MAX_BUFFERED_BYTES: usize = 256 << 20;
+/// With fewer, threads pool their rows in one file.
+const MIN_FILE_ROWS: usize = 16 * 1024;
 const DEFAULT_INDEXED_COLUMNS: i64 = 32;
 const PARALLEL_UPLOADS: usize = 8;
 
@@ -45,7 +47,7 @@ struct Layout {
     now_ms: i64,
 }
 
-/// Rows wait as batches until there are enough to choose encodings by.
+/// Rows wait as batches until there are enough for a file of their own.
 #[derive(Default)]
 struct OpenFile {
     waiting: Vec<RecordBatch>,
@@ -140,13 +142,7 @@ impl DataWriter {
         }
         let (stored, key) =
             (file.clone().with_page_index().await.stored_group(group).await?, self.layout.schema.partition_of(add)?);
-        // Encodings for the rows that come later are chosen from rows like them.
-        let mut sample = Vec::new();
-        if self.open.get(&key).is_none_or(|open| open.encoder.is_none()) {
-            let columns: Vec<usize> = (0..self.layout.data_indices.len()).collect();
-            sample = file.read(&columns, group..group + 1).take(2).try_collect().await?;
-        }
-        self.extend(key, |open, layout| open.splice(&stored, layout, &sample)).await?;
+        self.extend(key, |open, layout| open.splice(&stored, layout)).await?;
         Ok(true)
     }
 
@@ -210,7 +206,7 @@ impl DataWriter {
                 continue;
             };
             for group in encoder.into_groups().map_err(Error::in_file(&self.layout.table.root))? {
-                self.extend(key.clone(), |open, layout| open.splice(&group, layout, &[])).await?;
+                self.extend(key.clone(), |open, layout| open.splice(&group, layout)).await?;
             }
         }
         Ok(())
@@ -249,7 +245,7 @@ impl Layout {
             file.metadata().file_metadata(),
             ArrowSchemaConverter::new().with_coerce_types(true).convert(&self.file_schema),
         );
-        footer.created_by().is_some_and(|writer| writer.starts_with(encoding::CREATED_BY))
+        footer.created_by().is_some_and(|writer| writer.starts_with(CREATED_BY))
             && own.is_ok_and(|own| own.root_schema().get_fields() == footer.schema().get_fields())
     }
 
@@ -290,8 +286,8 @@ impl Layout {
         let uri = partition::to_uri(&[self.prefixes[0], &folders.collect::<String>(), &name].concat());
         let path: Path = self.table.data_path(&uri)?;
         let (footer, bytes) = file.finish(&self.file_schema).map_err(Error::in_file(&path))?;
-        let size = bytes.len() as u64;
-        self.table.store.put(&path, bytes.into()).await?;
+        let size = bytes.content_length() as u64;
+        self.table.store.put(&path, bytes).await?;
         Ok(self.entry(uri, values, size, &footer))
     }
 
@@ -312,36 +308,37 @@ impl Layout {
 impl OpenFile {
     fn push(&mut self, rows: RecordBatch, layout: &Layout) -> Result<(), ParquetError> {
         self.waiting_rows += rows.num_rows();
-        self.bytes += rows.columns().iter().map(bytes_in_use).sum::<usize>();
+        if self.encoder.is_none() {
+            self.bytes += rows.columns().iter().map(bytes_in_use).sum::<usize>();
+        }
         self.waiting.push(rows);
         if self.encoder.is_some()
-            || self.waiting_rows >= encoding::SAMPLE_ROWS
+            || self.waiting_rows >= MIN_FILE_ROWS
             || self.bytes >= layout.file_bytes.min(MAX_BUFFERED_BYTES / 8)
         {
-            self.bytes = self.drain(&layout.file_schema, &[])?.bytes();
+            self.bytes = self.drain(&layout.file_schema)?.bytes();
         }
         Ok(())
     }
 
-    fn splice(&mut self, group: &StoredGroup, layout: &Layout, sample: &[RecordBatch]) -> Result<(), ParquetError> {
-        let encoder = self.drain(&layout.file_schema, sample)?;
+    fn splice(&mut self, group: &StoredGroup, layout: &Layout) -> Result<(), ParquetError> {
+        let encoder = self.drain(&layout.file_schema)?;
         encoder.splice(group)?;
         self.bytes = encoder.bytes();
         Ok(())
     }
 
-    /// Encodes the waiting rows. They are also the sample, unless one is given.
-    fn drain(&mut self, schema: &SchemaRef, sample: &[RecordBatch]) -> Result<&mut Encoder, ParquetError> {
-        let sample = if sample.is_empty() { &self.waiting } else { sample };
-        let encoder = self.encoder.take().map_or_else(|| Encoder::new(schema, sample), Ok)?;
+    /// Encodes the waiting rows.
+    fn drain(&mut self, schema: &SchemaRef) -> Result<&mut Encoder, ParquetError> {
+        let encoder = self.encoder.take().map_or_else(|| Encoder::new(schema), Ok)?;
         let encoder = self.encoder.insert(encoder);
-        self.waiting.drain(..).try_for_each(|rows| encoder.write(&rows))?;
+        self.waiting.drain(..).try_for_each(|rows| encoder.write(rows))?;
         Ok(encoder)
     }
 
-    fn finish(mut self, schema: &SchemaRef) -> Result<(ParquetMetaData, Vec<u8>), ParquetError> {
-        self.drain(schema, &[])?;
-        self.encoder.map_or_else(|| Encoder::new(schema, &[]), Ok)?.finish()
+    fn finish(mut self, schema: &SchemaRef) -> Result<(ParquetMetaData, PutPayload), ParquetError> {
+        self.drain(schema)?;
+        self.encoder.map_or_else(|| Encoder::new(schema), Ok)?.finish()
     }
 }
 

@@ -65,15 +65,22 @@ impl BatchStore for HostStore {
     }
 }
 
+/// Copies the pieces straight out of the engine's memory.
+fn joined(payload: PutPayload) -> Uint8Array {
+    let (whole, mut start) = (Uint8Array::new_with_length(payload.content_length() as u32), 0);
+    for piece in payload {
+        whole.subarray(start, start + piece.len() as u32).copy_from(&piece);
+        start += piece.len() as u32;
+    }
+    whole
+}
+
 #[async_trait]
 impl ObjectStore for HostStore {
     async fn put_opts(&self, path: &Path, payload: PutPayload, options: PutOptions) -> Result<PutResult> {
-        let bytes = Bytes::from(payload);
-        let writing = settled(
-            self.0.write(path.as_ref(), Uint8Array::from(&bytes[..]), options.mode == PutMode::Create),
-            |done| done.is_truthy(),
-        );
-        drop(bytes);
+        let writing = settled(self.0.write(path.as_ref(), joined(payload), options.mode == PutMode::Create), |done| {
+            done.is_truthy()
+        });
         match writing.await.map_err(failed)? {
             true => Ok(PutResult { e_tag: None, version: None, extensions: Default::default() }),
             false => Err(Error::AlreadyExists { path: path.to_string(), source: "the file exists".into() }),
