@@ -57,6 +57,11 @@ impl Snapshot {
         self.files.iter().try_fold(0u64, |total, file| total.checked_add(file.live_rows()?))
     }
 
+    /// Where the files have no statistics, by their size.
+    pub fn estimated_rows(&self) -> u64 {
+        self.row_count().unwrap_or_else(|| self.size_in_bytes() / 20)
+    }
+
     pub fn size_in_bytes(&self) -> u64 {
         self.files.iter().fold(0, |total, file| total.saturating_add(file.size))
     }

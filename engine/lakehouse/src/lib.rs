@@ -12,7 +12,6 @@ mod execution;
 mod job;
 mod load;
 mod maintenance;
-mod optimizer;
 mod past;
 mod planning;
 mod profile;

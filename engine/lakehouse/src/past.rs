@@ -7,10 +7,10 @@ use crate::rows::Listing;
 use crate::scan::ChangeScan;
 use crate::views::Difference;
 use arrow::array::RecordBatch;
-use datafusion::catalog::TableProvider;
 use datafusion::common::ScalarValue;
 use itertools::Itertools;
 use mlv_delta::{Commit, Snapshot};
+use mlv_spark::RowSource;
 use mlv_spark::ast::{AsOf, Expr};
 use mlv_spark::{Context, Type};
 use object_store::ObjectStoreExt;
@@ -63,7 +63,7 @@ impl Past<'_> {
     }
 
     /// `bounds` are the earlier version or time, and perhaps the later one.
-    pub async fn difference(&self, bounds: &[Expr]) -> Result<Arc<dyn TableProvider>> {
+    pub async fn difference(&self, bounds: &[Expr]) -> Result<Arc<dyn RowSource>> {
         let at = async |value: &Expr| self.snapshot(&self.bound(value)?, Rounding::BackOrLatest).await;
         let (old, new) = match bounds {
             [old] => (at(old).await?, self.latest.clone()),

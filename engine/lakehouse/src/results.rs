@@ -32,7 +32,7 @@ impl Pages {
     fn sorted(&self, offset: usize, limit: usize) -> Result<Option<Rows>> {
         let Some(order) = &self.order else { return Ok(None) };
         let (wanted, batches) = (&order[offset.min(order.len())..], Vec::from_iter(&self.rows.batches));
-        let chunks = wanted[..limit.min(wanted.len())].chunks(crate::execution::BATCH_ROWS);
+        let chunks = wanted[..limit.min(wanted.len())].chunks(mlv_spark::BATCH_ROWS);
         let batches = chunks.map(|rows| interleave_record_batch(&batches, rows)).collect::<Result<_, _>>()?;
         Ok(Some(Rows { columns: self.rows.columns.clone(), batches, _held: None }))
     }

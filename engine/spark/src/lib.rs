@@ -36,7 +36,9 @@ pub use resolver::{
     Assignment, Catalog, ChangeTarget, Context, OutputColumn, Plan, Resolver, RowTest, Source, ViewSource,
 };
 pub use settings::{Preference, Settings};
-pub use source::{BatchStream, Pacer, SourceExec, memory_table, with_standard_nans};
+pub use source::{
+    BATCH_ROWS, BatchStream, Pacer, RowSource, SourceExec, memory_table, scan_of, source_of, with_standard_nans,
+};
 pub use types::{StructField, Type};
 pub use values::{Json, TextReader, render_cells};
 pub use variable::Variable;

@@ -3,14 +3,14 @@
 use crate::values::nan::with_one_nan;
 use arrow::array::{RecordBatch, RecordBatchOptions};
 use arrow::datatypes::SchemaRef;
-use async_trait::async_trait;
-use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::Statistics;
 use datafusion::common::stats::Precision;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::error::Result;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
-use datafusion::logical_expr::{Expr, TableType};
+use datafusion::logical_expr::{
+    Expr, LogicalPlan, LogicalPlanBuilder, TableProviderFilterPushDown, TableScan, TableSource,
+};
 use datafusion::physical_expr::{EquivalenceProperties, PhysicalExpr};
 use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType, SchedulingType};
 use datafusion::physical_plan::statistics::StatisticsArgs;
@@ -19,14 +19,56 @@ use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, Par
 use futures::future::BoxFuture;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
+use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
+
+pub const BATCH_ROWS: usize = 8192;
 
 pub type BatchStream = BoxStream<'static, Result<RecordBatch>>;
 
 /// Called before each batch leaves a source. It lets other work run, and fails once the statement
 /// is canceled. The engine puts one in the session's configuration.
 pub struct Pacer(pub Box<dyn Fn() -> BoxFuture<'static, crate::Result<()>> + Send + Sync>);
+
+/// Rows that a plan can scan.
+pub trait RowSource: Any + Send + Sync {
+    fn schema(&self) -> SchemaRef;
+
+    /// About how many there are, if that is known.
+    fn rows(&self) -> Option<u64> {
+        None
+    }
+
+    /// About the least and greatest of a column's values, as its type stores them, if they are numbers or times.
+    fn extent(&self, _column: usize) -> Option<(f64, f64)> {
+        None
+    }
+
+    /// It may skip rows that fail a filter, and need not.
+    fn scan(&self, columns: Vec<usize>, filters: &[Expr], threads: usize) -> Result<SourceExec>;
+}
+
+struct Scanned(Arc<dyn RowSource>);
+
+impl TableSource for Scanned {
+    fn schema(&self) -> SchemaRef {
+        self.0.schema()
+    }
+
+    fn supports_filters_pushdown(&self, filters: &[&Expr]) -> Result<Vec<TableProviderFilterPushDown>> {
+        Ok(vec![TableProviderFilterPushDown::Inexact; filters.len()])
+    }
+}
+
+pub fn scan_of(name: &str, source: Arc<dyn RowSource>) -> Result<LogicalPlan> {
+    LogicalPlanBuilder::scan(datafusion::common::TableReference::bare(name), Arc::new(Scanned(source)), None)?.build()
+}
+
+/// What a scan made by [`scan_of`] reads.
+pub fn source_of(scan: &TableScan) -> Option<&Arc<dyn RowSource>> {
+    (&*scan.source as &dyn Any).downcast_ref::<Scanned>().map(|scanned| &scanned.0)
+}
 
 type Open = Arc<dyn Fn(usize) -> BatchStream + Send + Sync>;
 
@@ -61,7 +103,7 @@ impl SourceExec {
         }
     }
 
-    /// Sizes guide the choice of join order and parallelism.
+    /// Sizes guide parallelism, and an exact one answers `count(*)`.
     pub fn with_rows(mut self, rows: Precision<usize>) -> Self {
         let row_bytes =
             self.schema().fields().iter().map(|field| field.data_type().primitive_width().unwrap_or(24)).sum::<usize>();
@@ -150,31 +192,22 @@ pub(crate) struct Generated {
     pub slice: Arc<dyn Fn(u64, usize) -> Result<RecordBatch> + Send + Sync>,
 }
 
-pub fn memory_table(batch: RecordBatch) -> Arc<dyn TableProvider> {
+pub fn memory_table(batch: RecordBatch) -> Arc<dyn RowSource> {
     let (schema, rows) = (batch.schema(), batch.num_rows() as u64);
     Arc::new(Generated { schema, rows, slice: Arc::new(move |start, count| Ok(batch.slice(start as usize, count))) })
 }
 
-#[async_trait]
-impl TableProvider for Generated {
+impl RowSource for Generated {
     fn schema(&self) -> SchemaRef {
         self.schema.clone()
     }
 
-    fn table_type(&self) -> TableType {
-        TableType::Temporary
+    fn rows(&self) -> Option<u64> {
+        Some(self.rows)
     }
 
-    async fn scan(
-        &self,
-        state: &dyn Session,
-        projection: Option<&[usize]>,
-        _: &[Expr],
-        _: Option<usize>,
-    ) -> Result<Arc<dyn ExecutionPlan>> {
-        let columns = projection.map_or_else(|| (0..self.schema.fields().len()).collect(), <[usize]>::to_vec);
-        let (schema, rows, slice, step) =
-            (self.schema.project(&columns)?, self.rows, self.slice.clone(), state.config().batch_size());
+    fn scan(&self, columns: Vec<usize>, _: &[Expr], _: usize) -> Result<SourceExec> {
+        let (schema, rows, slice, step) = (self.schema.project(&columns)?, self.rows, self.slice.clone(), BATCH_ROWS);
         let open = move |_| {
             let (slice, columns) = (slice.clone(), columns.clone());
             let batch =
@@ -186,12 +219,6 @@ impl TableProvider for Generated {
             .ok()
             .filter(|rows| *rows < 1 << 15)
             .map_or(Precision::Inexact(rows.min(1 << 30) as usize), Precision::Exact);
-        Ok(Arc::new(SourceExec::new(format!("Rows: {rows}"), Arc::new(schema), 1, open).with_rows(known)))
-    }
-}
-
-impl fmt::Debug for Generated {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} generated rows", self.rows)
+        Ok(SourceExec::new(format!("Rows: {rows}"), Arc::new(schema), 1, open).with_rows(known))
     }
 }

@@ -121,9 +121,10 @@ impl Encoder {
         for ((column, field), array) in self.columns.iter_mut().zip(self.schema.fields()).zip(rows.columns()) {
             match column {
                 Column::Flat(column) => column.write(array)?,
-                Column::Other(writers) => {
-                    compute_leaves(field, array)?.iter().zip(writers).try_for_each(|(leaf, writer)| writer.write(leaf))?
-                }
+                Column::Other(writers) => compute_leaves(field, array)?
+                    .iter()
+                    .zip(writers)
+                    .try_for_each(|(leaf, writer)| writer.write(leaf))?,
             }
         }
         self.rows += rows.num_rows();

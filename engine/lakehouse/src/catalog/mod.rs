@@ -47,6 +47,8 @@ pub(crate) struct Lake {
     pub host: Arc<dyn Host>,
     pub threads: usize,
     pub runtime: Arc<RuntimeEnv>,
+    /// The memory limit, if work that outgrows it can go to disk.
+    pub spills_past: Option<usize>,
     pub batches: Option<Arc<dyn BatchStore>>,
     pub allowed_sources: Option<Vec<String>>,
     pub cluster: Option<Arc<dyn crate::Cluster>>,
@@ -84,7 +86,7 @@ fn cache_key(table: &Table) -> (usize, Path) {
 
 impl Lake {
     pub async fn open(world: World) -> Result<Self> {
-        let runtime = execution::runtime(&world)?;
+        let (runtime, spills_past) = (execution::runtime(&world)?, world.can_spill.then_some(world.memory_bytes));
         let World { store, address, name, host, threads, is_simulated, batches, allowed_sources, cluster, .. } = world;
         let mut lake = Self {
             name,
@@ -95,6 +97,7 @@ impl Lake {
             host,
             threads: threads.max(1),
             runtime,
+            spills_past,
             batches,
             allowed_sources,
             cluster,
@@ -126,6 +129,7 @@ impl Lake {
             host: self.host.clone(),
             threads: self.threads,
             runtime: self.runtime.clone(),
+            spills_past: self.spills_past,
             batches: None,
             allowed_sources: self.allowed_sources.clone(),
             cluster: self.cluster.clone(),

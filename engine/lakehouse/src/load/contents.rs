@@ -8,13 +8,13 @@ use super::orc::OrcFile;
 use super::text::{Chunk, Chunks, Text, last_line_end};
 use super::{excel, json};
 use crate::error::{Error, Result, bail};
-use crate::execution::BATCH_ROWS;
 use arrow::array::{ArrayRef, BinaryArray, Int64Array, RecordBatch, StringViewArray, TimestampMicrosecondArray};
 use arrow::datatypes::SchemaRef;
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryFutureExt, TryStreamExt};
 use itertools::Itertools;
 use mlv_delta::ParquetFile;
+use mlv_spark::BATCH_ROWS;
 use mlv_spark::Type;
 use std::sync::Arc;
 

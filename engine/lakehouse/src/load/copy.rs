@@ -183,7 +183,7 @@ impl Load<'_> {
     async fn validate(&self, target: &Target, plan: &Plan, limit: usize) -> Result<Outcome> {
         let (schema, checks) = (target.metadata.schema()?, Checks::of(&self.job, &target.metadata)?);
         let (mut batches, mut rows, mut shown) =
-            (futures::stream::iter(self.job.streams(plan.logical()).await?).flatten(), 0, Vec::new());
+            (futures::stream::iter(self.job.streams(plan.logical())?).flatten(), 0, Vec::new());
         while rows < limit
             && let Some(batch) = batches.try_next().await?
         {

@@ -7,10 +7,10 @@ use crate::error::{Result, bail};
 use crate::job::Job;
 use crate::planning::Sources;
 use crate::rows::Rows;
-use datafusion::catalog::TableProvider;
 use futures::{StreamExt, TryStreamExt};
 use itertools::Itertools;
 use mlv_spark::Context;
+use mlv_spark::RowSource;
 use mlv_spark::ast::FileSelection;
 use std::sync::Arc;
 
@@ -26,7 +26,7 @@ async fn open(job: &Job, selection: &FileSelection, context: &Context) -> Result
 }
 
 /// They are read as `COPY INTO` reads them when it is given no option.
-pub(crate) async fn provider(job: &Job, format: &str, path: &str, context: &Context) -> Result<Arc<dyn TableProvider>> {
+pub(crate) async fn provider(job: &Job, format: &str, path: &str, context: &Context) -> Result<Arc<dyn RowSource>> {
     Ok(Arc::new(open(job, &FileSelection::new(path, format, []), context).await?))
 }
 
@@ -64,7 +64,7 @@ pub(crate) async fn inspect(job: &Job, path: &str) -> Result<(Rows, String)> {
 
     let source = open(job, &FileSelection::new(path, format, options.clone()), &job.context).await?;
     let plan = Sources::default().resolver(job, &job.context).plan_table("files", Arc::new(source.clone()))?;
-    let first = futures::stream::iter(job.streams(plan.logical()).await?).flatten().try_next().await?;
+    let first = futures::stream::iter(job.streams(plan.logical())?).flatten().try_next().await?;
     let batches = first.iter().map(|batch| batch.slice(0, batch.num_rows().min(PREVIEW_ROWS))).collect();
     let given = options.iter().map(|(key, value)| format!("'{key}' = {}", mlv_spark::quote_string(value)));
     let options = given.chain(source.findings.needed_options()).join(", ");

@@ -11,12 +11,10 @@ use crate::catalog::in_parallel;
 use crate::error::{Result, bail};
 use crate::job::Job;
 use arrow::datatypes::{Field, Schema, SchemaRef};
-use async_trait::async_trait;
-use datafusion::catalog::{Session, TableProvider};
-use datafusion::logical_expr::{Expr, TableType};
-use datafusion::physical_plan::ExecutionPlan;
+use datafusion::logical_expr::Expr;
 use futures::{StreamExt, TryStreamExt};
 use itertools::Itertools;
+use mlv_spark::RowSource;
 use mlv_spark::{SourceExec, Type};
 use std::sync::Arc;
 
@@ -164,8 +162,7 @@ impl FileSource {
     }
 }
 
-#[async_trait]
-impl TableProvider for FileSource {
+impl RowSource for FileSource {
     fn schema(&self) -> SchemaRef {
         let origin = self.origin.iter().map(|name| (name.clone(), super::reader::origin_type(name)));
         Arc::new(Schema::new(
@@ -178,26 +175,15 @@ impl TableProvider for FileSource {
         ))
     }
 
-    fn table_type(&self) -> TableType {
-        TableType::Temporary
-    }
-
-    async fn scan(
-        &self,
-        state: &dyn Session,
-        columns: Option<&[usize]>,
-        _: &[Expr],
-        _: Option<usize>,
-    ) -> datafusion::error::Result<Arc<dyn ExecutionPlan>> {
-        let all = self.schema();
-        let schema = columns.map_or(Ok(all.clone()), |columns| all.project(columns).map(Arc::new))?;
-        let shares = distribute(&self.files, &self.options, state.config().target_partitions())?;
+    fn scan(&self, columns: Vec<usize>, _: &[Expr], threads: usize) -> datafusion::error::Result<SourceExec> {
+        let schema = Arc::new(self.schema().project(&columns)?);
+        let shares = distribute(&self.files, &self.options, threads)?;
         let (reader, partitions) = (Arc::new(Reader::new(self.clone(), schema.clone())), shares.len());
         let open = move |partition: usize| {
             let reader = reader.clone();
             let units = futures::stream::iter(shares[partition].clone()).map(move |unit| reader.clone().start(unit));
             units.buffered(UNITS_AHEAD).try_flatten().err_into().boxed()
         };
-        Ok(Arc::new(SourceExec::new(format!("Files: {}", self.files.len()), schema, partitions, open)))
+        Ok(SourceExec::new(format!("Files: {}", self.files.len()), schema, partitions, open))
     }
 }

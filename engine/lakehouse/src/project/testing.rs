@@ -11,11 +11,11 @@ use crate::views::{self, Computed, LakeView, Recipe};
 use crate::write::{Target, columns_of};
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::datatypes::{DataType, Field, Float64Type, Schema};
-use datafusion::catalog::TableProvider;
 use datafusion::common::ScalarValue;
 use itertools::Itertools;
 use mlv_api::{CellFormat, Row};
 use mlv_delta::Snapshot;
+use mlv_spark::RowSource;
 use mlv_spark::ast::{Expectation, Expected, Expr, ExprKind, GivenRows, Ident, Literal, SelectItem, Test};
 use mlv_spark::{OutputColumn, Plan, Type};
 use std::collections::{HashMap, HashSet};
@@ -83,7 +83,7 @@ fn cast(value: ExprKind, to: &OutputColumn) -> SelectItem {
     named(ExprKind::Cast { value, to: to.ty.clone(), is_try: true }, &to.name)
 }
 
-fn provider_of(rows: &Rows, names: &[String]) -> Result<Arc<dyn TableProvider>> {
+fn provider_of(rows: &Rows, names: &[String]) -> Result<Arc<dyn RowSource>> {
     let field = |(name, column): (&String, &OutputColumn)| Field::new(name, column.ty.to_arrow(), true);
     let schema = Arc::new(Schema::new(names.iter().zip(&rows.columns).map(field).collect_vec()));
     let batches = rows.batches.iter().map(|batch| views::with_schema(batch, &schema)).try_collect()?;
@@ -103,7 +103,7 @@ fn survives(written: &ArrayRef, typed: &ArrayRef) -> Result<bool> {
 }
 
 impl Bench {
-    fn select(&self, rows: Arc<dyn TableProvider>, items: Vec<SelectItem>) -> Result<Plan> {
+    fn select(&self, rows: Arc<dyn RowSource>, items: Vec<SelectItem>) -> Result<Plan> {
         let (sources, job) = (Sources::default(), &self.job);
         let mut resolver = sources.resolver(job, &job.context);
         let rows = resolver.plan_table("rows", rows)?;

@@ -4,13 +4,11 @@ use super::{FileStream, concatenated};
 use crate::error::Result;
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow::datatypes::{Field, Schema, SchemaRef};
-use async_trait::async_trait;
-use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::ScalarValue;
-use datafusion::logical_expr::{Expr, TableType};
-use datafusion::physical_plan::ExecutionPlan;
+use datafusion::logical_expr::Expr;
 use futures::StreamExt;
 use mlv_delta::{Change, ChangedFile, Projection, Snapshot, Table};
+use mlv_spark::RowSource;
 use mlv_spark::{SourceExec, Type};
 use std::sync::Arc;
 
@@ -71,31 +69,19 @@ impl ChangeScan {
     }
 }
 
-#[async_trait]
-impl TableProvider for ChangeScan {
+impl RowSource for ChangeScan {
     fn schema(&self) -> SchemaRef {
         self.schema.clone()
     }
 
-    fn table_type(&self) -> TableType {
-        TableType::Temporary
-    }
-
-    async fn scan(
-        &self,
-        state: &dyn Session,
-        columns: Option<&[usize]>,
-        _: &[Expr],
-        _: Option<usize>,
-    ) -> datafusion::error::Result<Arc<dyn ExecutionPlan>> {
-        let columns = columns.map_or_else(|| (0..self.schema.fields().len()).collect(), <[usize]>::to_vec);
+    fn scan(&self, columns: Vec<usize>, _: &[Expr], threads: usize) -> datafusion::error::Result<SourceExec> {
         let (schema, count, this) = (Arc::new(self.schema.project(&columns)?), self.files.len(), self.clone());
-        let partitions = count.clamp(1, state.config().target_partitions());
+        let partitions = count.clamp(1, threads);
         let open = move |partition: usize| {
             let (this, columns) = (this.clone(), columns.clone());
             let own = count * partition / partitions..count * (partition + 1) / partitions;
             concatenated(own.map(move |at| this.clone().open(at, columns.clone())))
         };
-        Ok(Arc::new(SourceExec::new(format!("Changes: {}, files={count}", self.table.root), schema, partitions, open)))
+        Ok(SourceExec::new(format!("Changes: {}, files={count}", self.table.root), schema, partitions, open))
     }
 }

@@ -11,19 +11,18 @@ pub(crate) use shares::{Share, share_out};
 pub(crate) use streams::Streams;
 
 use crate::error::Error;
+use crate::execution::magnitude;
 use crate::job::Job;
-use arrow::array::RecordBatch;
+use arrow::array::{ArrayRef, RecordBatch};
 use arrow::datatypes::SchemaRef;
-use async_trait::async_trait;
-use datafusion::catalog::{Session, TableProvider};
+use datafusion::common::ScalarValue;
 use datafusion::common::stats::Precision;
-use datafusion::datasource::{provider_as_source, source_as_provider};
 use datafusion::error::Result;
-use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder, TableProviderFilterPushDown, TableType};
-use datafusion::physical_plan::ExecutionPlan;
+use datafusion::logical_expr::{Expr, LogicalPlan};
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
-use mlv_delta::{Projection, Selection, Snapshot};
+use mlv_delta::{Bounds, FileStats, Projection, Selection, Snapshot};
+use mlv_spark::RowSource;
 use mlv_spark::{BatchStream, SourceExec};
 use pruning::Search;
 use std::sync::Arc;
@@ -31,6 +30,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 /// In a smaller file, the page index costs about as much as it saves.
 const MIN_PAGED_BYTES: u64 = 256 << 10;
+/// Estimates need no more files' statistics than this.
+const SAMPLED_FILES: usize = 32;
 const FOOTERS_AHEAD: usize = 8;
 /// A row's id is its file's position in the snapshot, above this many bits for its own position in the file.
 const POSITION_BITS: u32 = 38;
@@ -40,8 +41,8 @@ pub(crate) fn split_row_id(id: i64) -> (usize, u64) {
 }
 
 /// All of a provider's rows.
-pub(crate) fn plan_of(provider: Arc<dyn TableProvider>) -> Result<LogicalPlan> {
-    LogicalPlanBuilder::scan("rows", provider_as_source(provider), None)?.build()
+pub(crate) fn plan_of(provider: Arc<dyn RowSource>) -> Result<LogicalPlan> {
+    mlv_spark::scan_of("rows", provider)
 }
 
 /// What has been read from tables' files.
@@ -62,7 +63,6 @@ impl Meter {
     }
 }
 
-#[derive(Debug)]
 pub(crate) struct DeltaScan {
     snapshot: Arc<Snapshot>,
     schema: SchemaRef,
@@ -78,51 +78,50 @@ struct Reader {
 }
 
 impl DeltaScan {
-    pub fn provider(job: &Job, snapshot: Arc<Snapshot>) -> Arc<dyn TableProvider> {
+    pub fn provider(job: &Job, snapshot: Arc<Snapshot>) -> Arc<dyn RowSource> {
         Self::showing(job, snapshot.schema.logical.clone(), snapshot)
     }
 
     /// Each row's id follows the table's columns.
-    pub fn with_row_ids(job: &Job, snapshot: Arc<Snapshot>) -> Arc<dyn TableProvider> {
+    pub fn with_row_ids(job: &Job, snapshot: Arc<Snapshot>) -> Arc<dyn RowSource> {
         Self::showing(job, snapshot.schema.with_positions(), snapshot)
     }
 
-    fn showing(job: &Job, schema: SchemaRef, snapshot: Arc<Snapshot>) -> Arc<dyn TableProvider> {
+    fn showing(job: &Job, schema: SchemaRef, snapshot: Arc<Snapshot>) -> Arc<dyn RowSource> {
         Arc::new(Self { schema, snapshot, reads: job.pins.reads.clone(), meter: job.meter.clone() })
     }
 
     /// The table, if the plan is a scan of one.
     pub fn read_by(plan: &LogicalPlan) -> Option<Arc<Snapshot>> {
         let LogicalPlan::TableScan(scan) = plan else { return None };
-        let provider: Arc<dyn std::any::Any + Send + Sync> = source_as_provider(&scan.source).ok()?;
+        let provider: &dyn std::any::Any = &**mlv_spark::source_of(scan)?;
         Some(provider.downcast_ref::<Self>()?.snapshot.clone())
     }
 }
 
-#[async_trait]
-impl TableProvider for DeltaScan {
+impl RowSource for DeltaScan {
     fn schema(&self) -> SchemaRef {
         self.schema.clone()
     }
 
-    fn table_type(&self) -> TableType {
-        TableType::Base
+    fn rows(&self) -> Option<u64> {
+        Some(self.snapshot.estimated_rows())
     }
 
-    fn supports_filters_pushdown(&self, filters: &[&Expr]) -> Result<Vec<TableProviderFilterPushDown>> {
-        Ok(vec![TableProviderFilterPushDown::Inexact; filters.len()])
+    fn extent(&self, column: usize) -> Option<(f64, f64)> {
+        let all = self.snapshot.files();
+        let sample: Vec<_> = all.iter().step_by(all.len() / SAMPLED_FILES + 1).chain(all.last()).cloned().collect();
+        let stats: Vec<_> = sample.iter().map(|file| FileStats::of(file)).collect();
+        let Bounds { min, max, .. } = self.snapshot.file_bounds(&sample, &stats, column)?;
+        let numbers = |bounds: ArrayRef| {
+            (0..bounds.len()).filter_map(move |at| magnitude(&ScalarValue::try_from_array(&bounds, at).ok()?))
+        };
+        numbers(min).reduce(f64::min).zip(numbers(max).reduce(f64::max))
     }
 
-    async fn scan(
-        &self,
-        state: &dyn Session,
-        columns: Option<&[usize]>,
-        filters: &[Expr],
-        _: Option<usize>,
-    ) -> Result<Arc<dyn ExecutionPlan>> {
-        let columns = columns.map_or_else(|| (0..self.schema.fields().len()).collect(), <[usize]>::to_vec);
+    fn scan(&self, columns: Vec<usize>, filters: &[Expr], threads: usize) -> Result<SourceExec> {
         let projection = Projection::new(self.snapshot.schema.clone(), columns).map_err(Error::from)?;
-        let search = Search::new(self.snapshot.clone(), self.schema(), state, filters)?;
+        let search = Search::new(self.snapshot.clone(), self.schema(), filters)?;
         self.reads.note(&search);
 
         let all = self.snapshot.files();
@@ -133,13 +132,13 @@ impl TableProvider for DeltaScan {
         let rows = if search.predicate.is_some() { rows.to_inexact() } else { rows };
 
         let label = format!("DeltaScan: {}, files={} of {}", self.snapshot.table.root, files.len(), all.len());
-        let (schema, shares) = (projection.schema.clone(), share_out(files, state.config().target_partitions()));
+        let (schema, shares) = (projection.schema.clone(), share_out(files, threads));
         let (partitions, reader) = (shares.len(), Reader { search, projection, meter: self.meter.clone() });
         let open = move |partition: usize| {
             let reader = reader.clone();
             concatenated(shares[partition].clone().into_iter().map(move |share| reader.clone().open(share)))
         };
-        Ok(Arc::new(SourceExec::new(label, schema, partitions, open).with_rows(rows)))
+        Ok(SourceExec::new(label, schema, partitions, open).with_rows(rows))
     }
 }
 

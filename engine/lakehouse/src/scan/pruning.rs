@@ -1,8 +1,8 @@
 //! Rules out files, row groups and pages by their statistics, for scans and for telling whether another writer's files matter.
 
+use crate::execution::compile;
 use arrow::array::{ArrayRef, BooleanArray, UInt64Array};
 use arrow::datatypes::SchemaRef;
-use datafusion::catalog::Session;
 use datafusion::common::pruning::PruningStatistics;
 use datafusion::common::{Column, DFSchema, ScalarValue};
 use datafusion::error::Result;
@@ -40,12 +40,12 @@ impl ReadLog {
 }
 
 impl Search {
-    pub fn new(snapshot: Arc<Snapshot>, schema: SchemaRef, state: &dyn Session, filters: &[Expr]) -> Result<Self> {
+    pub fn new(snapshot: Arc<Snapshot>, schema: SchemaRef, filters: &[Expr]) -> Result<Self> {
         // A long chain of ANDs would be deep enough to overflow a browser's stack, and a few terms prune as well.
         let Some(filter) = filters.iter().take(32).cloned().reduce(Expr::and) else {
             return Ok(Self { snapshot, predicate: None });
         };
-        let filter = state.create_physical_expr(filter, &DFSchema::try_from(schema.clone())?)?;
+        let filter = compile(&filter, &DFSchema::try_from(schema.clone())?)?;
         Ok(Self { snapshot, predicate: PruningPredicateBuilder::new().with_file_schema(schema).build(filter) })
     }
 

@@ -2,13 +2,11 @@
 
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
-use async_trait::async_trait;
-use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::stats::Precision;
 use datafusion::error::Result;
-use datafusion::logical_expr::{Expr, TableType};
-use datafusion::physical_plan::ExecutionPlan;
+use datafusion::logical_expr::Expr;
 use futures::StreamExt;
+use mlv_spark::RowSource;
 use mlv_spark::{BatchStream, SourceExec};
 use parking_lot::Mutex;
 use std::sync::Arc;
@@ -29,13 +27,13 @@ pub(crate) struct Streams {
 }
 
 impl Streams {
-    pub fn of_batches(schema: SchemaRef, batches: Vec<RecordBatch>) -> Arc<dyn TableProvider> {
+    pub fn of_batches(schema: SchemaRef, batches: Vec<RecordBatch>) -> Arc<dyn RowSource> {
         let count = Some(batches.iter().map(RecordBatch::num_rows).sum());
         Arc::new(Self { schema, rows: Rows::Batches(batches.into()), count })
     }
 
     /// It can be scanned once. `count` is about how many rows there are, if that is known.
-    pub fn once(schema: SchemaRef, streams: Vec<BatchStream>, count: Option<usize>) -> Arc<dyn TableProvider> {
+    pub fn once(schema: SchemaRef, streams: Vec<BatchStream>, count: Option<usize>) -> Arc<dyn RowSource> {
         Arc::new(Self {
             schema,
             rows: Rows::Once(Arc::new(Mutex::new(streams.into_iter().map(Some).collect()))),
@@ -44,35 +42,19 @@ impl Streams {
     }
 }
 
-impl std::fmt::Debug for Streams {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("rows in memory")
-    }
-}
-
-#[async_trait]
-impl TableProvider for Streams {
+impl RowSource for Streams {
     fn schema(&self) -> SchemaRef {
         self.schema.clone()
     }
 
-    fn table_type(&self) -> TableType {
-        TableType::Temporary
+    fn rows(&self) -> Option<u64> {
+        self.count.map(|count| count as u64)
     }
 
-    async fn scan(
-        &self,
-        state: &dyn Session,
-        columns: Option<&[usize]>,
-        _: &[Expr],
-        _: Option<usize>,
-    ) -> Result<Arc<dyn ExecutionPlan>> {
-        let columns = columns.map_or_else(|| (0..self.schema.fields().len()).collect(), <[usize]>::to_vec);
+    fn scan(&self, columns: Vec<usize>, _: &[Expr], threads: usize) -> Result<SourceExec> {
         let (schema, rows) = (Arc::new(self.schema.project(&columns)?), self.rows.clone());
         let partitions = match &rows {
-            Rows::Batches(_) => {
-                (self.count.unwrap_or(0) / MIN_PARTITION_ROWS).clamp(1, state.config().target_partitions())
-            }
+            Rows::Batches(_) => (self.count.unwrap_or(0) / MIN_PARTITION_ROWS).clamp(1, threads),
             Rows::Once(streams) => streams.lock().len(),
         };
         let open = move |partition: usize| {
@@ -90,6 +72,6 @@ impl TableProvider for Streams {
             own.map(move |batch| Ok(batch?.project(&columns)?)).boxed()
         };
         let count = self.count.map_or(Precision::Absent, Precision::Inexact);
-        Ok(Arc::new(SourceExec::new("Rows in memory".into(), schema, partitions, open).with_rows(count)))
+        Ok(SourceExec::new("Rows in memory".into(), schema, partitions, open).with_rows(count))
     }
 }

@@ -143,7 +143,7 @@ async fn verify_rows(job: &Job, target: &Target, checks: &Checks) -> Result<()> 
     let plan = Sources::default()
         .resolver(job, &job.context)
         .plan_table("rows", DeltaScan::provider(job, snapshot.clone()))?;
-    let mut batches = futures::stream::select_all(job.streams(plan.logical()).await?);
+    let mut batches = futures::stream::select_all(job.streams(plan.logical())?);
     while let Some(batch) = batches.try_next().await? {
         snapshot.schema.check_not_null(&batch)?;
         checks.verify(&batch)?;

@@ -77,7 +77,7 @@ fn start(job: &Job, statement: Statement) -> BoxFuture<'_, Result<Outcome>> {
         }
         .boxed(),
         Statement::Explain(query) => {
-            async move { Ok(text_column("plan", &[job.explain(&job.plan(&query).await?).await?])?.into()) }.boxed()
+            async move { Ok(text_column("plan", &[job.explain(&job.plan(&query).await?)?])?.into()) }.boxed()
         }
         Statement::DescribeQuery(query) => describe::query(job, query).boxed(),
         Statement::Describe { name, extended } => describe::object(job, name, extended).boxed(),

@@ -1,4 +1,5 @@
-//! A statement that loses a race to commit is planned and run again, as if it had come second.
+//! A statement that loses a race to commit is planned and run again, as if it had come second. So is one whose
+//! hash join runs out of memory.
 
 use super::Outcome;
 use crate::error::Result;
@@ -15,6 +16,7 @@ pub(crate) async fn retrying<F: Future<Output = Result<Outcome>>>(
     for count in 1..MAX_ATTEMPTS {
         match attempt(job.repinned()).await {
             Err(error) if error.is_conflict() => {}
+            Err(error) if job.joining.falls_back_after(&error) => continue,
             other => return other,
         }
         // Random, so that the losers do not all meet again.

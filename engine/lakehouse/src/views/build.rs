@@ -159,6 +159,22 @@ impl Recipe {
     pub async fn fill(
         &self,
         job: &Job,
+        target: Target,
+        operation: &'static str,
+        unchanged: Option<&str>,
+        report: &mut ViewRun,
+    ) -> Result<()> {
+        loop {
+            match self.try_to_fill(job, target.clone(), operation, unchanged, report).await {
+                Err(error) if job.joining.falls_back_after(&error) => {}
+                outcome => return outcome,
+            }
+        }
+    }
+
+    async fn try_to_fill(
+        &self,
+        job: &Job,
         mut target: Target,
         operation: &'static str,
         unchanged: Option<&str>,

@@ -100,8 +100,7 @@ impl Checker {
         tally.rows_dropped += bad.count_set_bits() as u64;
         if room > 0 {
             let rows = filter_record_batch(batch, &bad.into())?;
-            let kept =
-                tally.kept.get_or_insert_with(|| BatchCoalescer::new(batch.schema(), crate::execution::BATCH_ROWS));
+            let kept = tally.kept.get_or_insert_with(|| BatchCoalescer::new(batch.schema(), mlv_spark::BATCH_ROWS));
             kept.push_batch(rows.slice(0, rows.num_rows().min(room)))?;
         }
         Ok(())

@@ -8,9 +8,9 @@ use crate::write::with_change_types;
 use arrow::array::{RecordBatch, RecordBatchOptions, new_null_array};
 use arrow::compute::{CastOptions, cast_with_options};
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
-use datafusion::catalog::TableProvider;
 use futures::{StreamExt, TryStreamExt};
 use mlv_delta::{CHANGE_TYPE, Snapshot};
+use mlv_spark::RowSource;
 use std::sync::Arc;
 
 pub(crate) struct Difference {
@@ -36,7 +36,7 @@ impl Difference {
             .collect();
         let schema = Arc::new(Schema::new(if only_shared && !shared.is_empty() { shared } else { all.collect() }));
         let rows = async |table: &Arc<Snapshot>| {
-            let streams = job.streams(&scan::plan_of(DeltaScan::provider(job, table.clone()))?).await?;
+            let streams = job.streams(&scan::plan_of(DeltaScan::provider(job, table.clone()))?)?;
             let (schema, own) = (schema.clone(), table.schema.logical.clone());
             let fitted = move |batch: RecordBatch| {
                 let column = |field: &Arc<Field>| match place_in(&own, field) {
@@ -79,7 +79,7 @@ impl Difference {
     }
 
     /// The rows, each followed by `delete` or `insert`.
-    pub fn provider(&self) -> Result<Arc<dyn TableProvider>> {
+    pub fn provider(&self) -> Result<Arc<dyn RowSource>> {
         let change = Arc::new(Field::new(CHANGE_TYPE, DataType::Utf8View, true));
         let schema = Arc::new(Schema::new([self.schema.fields().to_vec(), vec![change]].concat()));
         let sides = [(&self.removed, "delete"), (&self.added, "insert")].into_iter();

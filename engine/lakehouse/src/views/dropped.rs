@@ -10,8 +10,8 @@ use crate::scan::{self, DeltaScan};
 use arrow::array::{ListBuilder, RecordBatch, StringViewBuilder};
 use arrow::compute::BatchCoalescer;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
-use datafusion::catalog::TableProvider;
 use mlv_delta::{DataWriter, Metadata, Transaction};
+use mlv_spark::RowSource;
 use object_store::path::Path;
 use std::sync::Arc;
 
@@ -152,7 +152,7 @@ pub(super) async fn remove(lake: &Lake, table_id: &str, name: Option<&str>) -> R
     lake.delete_folder(&folder).await
 }
 
-pub(crate) async fn provider(job: &Job, view: &LakeView) -> Result<Arc<dyn TableProvider>> {
+pub(crate) async fn provider(job: &Job, view: &LakeView) -> Result<Arc<dyn RowSource>> {
     let metadata = &view.snapshot.metadata;
     let Some(name) = &view.state.dropped else {
         return Ok(mlv_spark::memory_table(RecordBatch::new_empty(schema(metadata)?)));

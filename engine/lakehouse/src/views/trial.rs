@@ -81,7 +81,7 @@ pub(crate) async fn try_constraints(
 ) -> Result<(Trial, Rows)> {
     let (recipe, target) = super::prepare(job, job.qualify(&create.name)?, None, create).await?;
     let (checker, started) = (recipe.checker(max_rows), job.lake.stopwatch_ms());
-    let mut batches = futures::stream::select_all(job.streams(recipe.plan.logical()).await?);
+    let mut batches = futures::stream::select_all(job.streams(recipe.plan.logical())?);
     let (mut failing, mut is_partial) = (0, false);
     while !is_partial && let Some(batch) = batches.try_next().await? {
         failing += checker.sort_out(&batch)?;

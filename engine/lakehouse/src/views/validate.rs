@@ -24,7 +24,7 @@ pub(crate) async fn validate(job: &Job, written: Name) -> Result<Outcome> {
             Ok(())
         })
     };
-    let tasks = job.streams(recipe.plan.logical()).await?.into_iter().map(count).collect_vec();
+    let tasks = job.streams(recipe.plan.logical())?.into_iter().map(count).collect_vec();
     futures::future::try_join_all(tasks).await.map_err(|error| recipe.explain(error))?;
 
     let tally = checker.finish();

@@ -31,6 +31,7 @@ const PROGRESS_STEP_ROWS: u64 = 1 << 16;
 pub(crate) type Gate = Arc<dyn Fn(RecordBatch) -> Result<RecordBatch> + Send + Sync>;
 
 /// A table about to be written, which may not exist yet.
+#[derive(Clone)]
 pub(crate) struct Target {
     pub name: TableName,
     pub table: Table,
@@ -91,7 +92,7 @@ impl Target {
     /// Adds the plan's rows to what the writers hold. After a failure, their files are deleted.
     pub async fn pour(&self, job: &Job, written: Written, plan: &Plan, gate: Option<Gate>) -> Result<Written> {
         let (schema, checks, streams) = match async {
-            Ok((self.metadata.schema()?, Checks::of(job, &self.metadata)?, job.streams(plan.logical()).await?))
+            Ok((self.metadata.schema()?, Checks::of(job, &self.metadata)?, job.streams(plan.logical())?))
         }
         .await
         {

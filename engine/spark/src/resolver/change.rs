@@ -5,6 +5,7 @@ use super::lookup;
 use super::plan::{self, Attribute, Relation, ids_in};
 use super::store::{Assignment, stored_by_name};
 use super::{Plan, Resolver};
+use crate::RowSource;
 use crate::ast::{self, Action, Clause, When};
 use crate::error::bail;
 use crate::kernel::{Args, Kernel};
@@ -12,7 +13,6 @@ use crate::typed::{Site, Typed};
 use crate::types::same_name;
 use crate::{Error, Result, Type};
 use arrow::array::{ArrayRef, BooleanArray};
-use datafusion::catalog::TableProvider;
 use datafusion::logical_expr::{Expr, JoinType, lit};
 use itertools::Itertools;
 use std::sync::Arc;
@@ -22,7 +22,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 pub struct ChangeTarget {
     pub name: Vec<String>,
     /// Gives the table's columns, then an id for each row.
-    pub provider: Arc<dyn TableProvider>,
+    pub provider: Arc<dyn RowSource>,
     pub columns: Vec<Assignment>,
     pub char_lengths: Vec<(usize, usize)>,
     /// A star may then leave out the columns that the source lacks.

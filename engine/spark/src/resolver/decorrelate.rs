@@ -12,6 +12,7 @@
 use super::Resolver;
 use super::plan::{self, Attribute, ColumnId, Relation, ids_in};
 use crate::{Error, Result};
+use datafusion::common::Column;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::utils::split_conjunction_owned;
 use datafusion::logical_expr::{
@@ -86,6 +87,36 @@ impl Resolver<'_> {
     ) -> Result<Lifted> {
         let (plan, conditions) = Decorrelator { resolver: self, outer, bindings }.lift(subquery)?;
         Ok((plan, substitute_all(conditions, bindings)?))
+    }
+
+    /// `outer` with the columns of a subquery that aggregates the rows with equal keys, if it is one. That usual kind
+    /// needs no domain, which would compute `outer` twice more: it is grouped by the keys, and what it does with its
+    /// totals is done after the join, where rows that match nothing have the totals of no rows.
+    pub(super) fn join_totals(
+        &mut self,
+        subquery: &LogicalPlan,
+        outer: &LogicalPlan,
+        bindings: &Bindings,
+    ) -> Result<Option<LogicalPlan>> {
+        let (joined, exprs) = match subquery {
+            LogicalPlan::Projection(projection) => match self.join_totals(&projection.input, outer, bindings)? {
+                Some(joined) => (joined, substitute_all(projection.expr.clone(), bindings)?),
+                None => return Ok(None),
+            },
+            LogicalPlan::Aggregate(totals) if totals.group_expr.is_empty() => {
+                let (input, conditions) =
+                    Decorrelator { resolver: self, outer, bindings }.lift((*totals.input).clone())?;
+                let keys = conditions.iter().map(equality_key).collect::<Option<Vec<_>>>();
+                let Some(keys) = keys.filter(|keys| !keys.is_empty()) else { return Ok(None) };
+                let groups =
+                    Aggregate::try_new(input.into(), keys.into_iter().unique().collect(), totals.aggr_expr.clone())?;
+                let conditions = substitute_all(conditions, bindings)?;
+                let joined = plan::join(outer.clone(), LogicalPlan::Aggregate(groups), JoinType::Left, conditions)?;
+                (joined, with_zero_counts(totals)?)
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(plan::project(joined, plan::columns_of(outer).into_iter().chain(exprs).unique().collect())?))
     }
 }
 
@@ -175,8 +206,9 @@ impl Decorrelator<'_, '_> {
         }
     }
 
-    fn lift_aggregate(&mut self, Aggregate { input, group_expr, aggr_expr, schema, .. }: Aggregate) -> Result<Lifted> {
-        let (input, conditions) = self.lift(Arc::unwrap_or_clone(input))?;
+    fn lift_aggregate(&mut self, aggregate: Aggregate) -> Result<Lifted> {
+        let Aggregate { input, group_expr, aggr_expr, .. } = &aggregate;
+        let (input, conditions) = self.lift(LogicalPlan::clone(input))?;
         let grouped = |input: LogicalPlan, more: Vec<Expr>| -> Result<LogicalPlan> {
             let keys = group_expr.iter().cloned().chain(more).unique().collect();
             Ok(LogicalPlan::Aggregate(Aggregate::try_new(input.into(), keys, aggr_expr.clone())?))
@@ -193,16 +225,7 @@ impl Decorrelator<'_, '_> {
         }
         // An aggregate with no keys gives a row even for outer values that nothing matched.
         let (values, every) = self.domain()?;
-        let restored = |(column, aggregate): (datafusion::common::Column, &Expr)| match (
-            Expr::Column(column.clone()),
-            aggregate,
-        ) {
-            (count, Expr::AggregateFunction(call)) if call.func.name() == "count" => {
-                when(count.clone().is_null(), lit(0i64)).otherwise(count).map(|count| count.alias(column.name))
-            }
-            (other, _) => Ok(other),
-        };
-        let exprs: Vec<Expr> = schema.columns().into_iter().zip(&aggr_expr).map(restored).try_collect()?;
+        let exprs = with_zero_counts(&aggregate)?;
         let all = plan::join(values, results, JoinType::Left, every.same_as(&domain))?;
         Ok((plan::project(all, [exprs, every.columns()].concat())?, every.conditions()))
     }
@@ -241,6 +264,17 @@ impl Decorrelator<'_, '_> {
         let shared = Domain(self.bindings.iter().zip(ids).map(|((outer, _), id)| (outer.clone(), id.expr())).collect());
         Ok((LogicalPlan::Union(Union::try_new(inputs)?), shared.conditions()))
     }
+}
+
+/// The results of an aggregate with no keys, after an outer join has made those of no rows NULL.
+fn with_zero_counts(aggregate: &Aggregate) -> Result<Vec<Expr>> {
+    let restored = |(column, call): (Column, &Expr)| match (Expr::Column(column.clone()), call) {
+        (count, Expr::AggregateFunction(call)) if call.func.name() == "count" => {
+            Ok(when(count.clone().is_null(), lit(0i64)).otherwise(count)?.alias(column.name))
+        }
+        (other, _) => Ok(other),
+    };
+    aggregate.schema.columns().into_iter().zip(&aggregate.aggr_expr).map(restored).collect()
 }
 
 /// The column in `column = outer`, by which rows can be grouped without splitting or merging groups.

@@ -28,13 +28,13 @@ mod store;
 mod subquery;
 mod values;
 
+use crate::RowSource;
 use crate::ast::{self, Reference};
 use crate::constructs::{Constructs, Notes};
 use crate::typed::{Env, Site};
 use crate::{Result, Settings, Type, Variable};
 use block::Block;
 pub use change::ChangeTarget;
-use datafusion::catalog::TableProvider;
 use datafusion::logical_expr::LogicalPlan;
 use mlv_api::Span;
 use plan::{Attribute, ColumnId, Relation};
@@ -53,7 +53,7 @@ pub enum Source {
     /// `name` is the full name, whose last parts can qualify a column.
     Table {
         name: Vec<String>,
-        provider: Arc<dyn TableProvider>,
+        provider: Arc<dyn RowSource>,
         /// The position and length of each `CHAR(n)` column.
         char_lengths: Vec<(usize, usize)>,
     },
@@ -155,7 +155,7 @@ impl<'a> Resolver<'a> {
     }
 
     /// All the rows of a provider.
-    pub fn plan_table(&mut self, name: &str, provider: Arc<dyn TableProvider>) -> Result<Plan> {
+    pub fn plan_table(&mut self, name: &str, provider: Arc<dyn RowSource>) -> Result<Plan> {
         let relation = self.scan(name, provider)?;
         self.finish(relation)
     }
@@ -169,7 +169,7 @@ impl<'a> Resolver<'a> {
     /// A `SELECT` with no `FROM`, over a provider's rows. `*` stands for only the first `shown` of its columns.
     pub fn plan_over(
         &mut self,
-        provider: Arc<dyn TableProvider>,
+        provider: Arc<dyn RowSource>,
         shown: usize,
         select: &ast::Select,
         query: Option<&ast::Query>,

@@ -1,12 +1,11 @@
 //! Relations, their columns, and the plan nodes that the resolver builds.
 
 use super::Resolver;
+use crate::RowSource;
 use crate::error::bail;
 use crate::typed::{Typed, balanced};
 use crate::{Error, Result, Type, ast};
-use datafusion::catalog::TableProvider;
 use datafusion::common::{Column, NullEquality};
-use datafusion::datasource::provider_as_source;
 use datafusion::logical_expr::{
     Aggregate, Expr, Filter, Join, JoinConstraint, JoinType, LogicalPlan, LogicalPlanBuilder, Projection, SortExpr,
     Window,
@@ -118,7 +117,7 @@ impl Relation {
 }
 
 impl Resolver<'_> {
-    pub(super) fn scan(&mut self, name: &str, provider: Arc<dyn TableProvider>) -> Result<Relation> {
+    pub(super) fn scan(&mut self, name: &str, provider: Arc<dyn RowSource>) -> Result<Relation> {
         let type_of = |field: &arrow::datatypes::FieldRef| {
             Type::from_arrow(field.data_type()).ok_or_else(|| {
                 Error::unsupported(format_args!("the type of column `{}`, {}", field.name(), field.data_type()))
@@ -129,18 +128,8 @@ impl Resolver<'_> {
     }
 
     /// For columns whose Arrow types do not say everything, such as an interval's units.
-    pub(super) fn scan_as(
-        &mut self,
-        name: &str,
-        provider: Arc<dyn TableProvider>,
-        types: Vec<Type>,
-    ) -> Result<Relation> {
-        let plan = LogicalPlanBuilder::scan(
-            datafusion::common::TableReference::bare(name),
-            provider_as_source(provider),
-            None,
-        )?
-        .build()?;
+    pub(super) fn scan_as(&mut self, name: &str, provider: Arc<dyn RowSource>, types: Vec<Type>) -> Result<Relation> {
+        let plan = crate::scan_of(name, provider)?;
         let columns = plan
             .schema()
             .columns()

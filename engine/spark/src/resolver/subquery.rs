@@ -199,6 +199,11 @@ impl Resolver<'_> {
         column: &Attribute,
         subquery: Subquery,
     ) -> Result<LogicalPlan> {
+        if !subquery.bindings.is_empty()
+            && let Some(joined) = self.join_totals(&subquery.plan, &plan, &subquery.bindings)?
+        {
+            return plan::extend(joined, vec![(id, column.id.expr())]);
+        }
         let is_single = subquery.plan.max_rows().is_some_and(|rows| rows <= 1);
         let (inner, conditions) = self.decorrelate(subquery.plan, &plan, &subquery.bindings)?;
         let kind = if conditions.is_empty() { JoinType::Inner } else { JoinType::Left };

@@ -9,10 +9,10 @@ use super::findings::{Findings, LENIENT_MODES, MALFORMED, Misfit};
 use super::options::{CsvOptions, Mode, Options};
 use super::text::{Chunk, Chunks, ColumnReader, Text, unread_rows};
 use crate::error::{Error, Result};
-use crate::execution::BATCH_ROWS;
 use crate::statements::counted;
 use arrow::array::{ArrayRef, StringViewArray, StringViewBuilder};
 use layout::Layout;
+use mlv_spark::BATCH_ROWS;
 use quick::Marks;
 use records::{Record, Scan};
 

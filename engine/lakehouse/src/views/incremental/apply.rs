@@ -60,7 +60,7 @@ async fn places_of(job: &Job, view: &Arc<Snapshot>, delta: &Delta) -> Result<Opt
             Ok::<_, crate::error::Error>(())
         })
     };
-    futures::future::try_join_all(job.streams(&candidates).await?.into_iter().map(search).collect_vec()).await?;
+    futures::future::try_join_all(job.streams(&candidates)?.into_iter().map(search).collect_vec()).await?;
     let (wanted, places) = &mut *shared.lock();
     Ok(wanted.is_empty().then(|| std::mem::take(places)))
 }

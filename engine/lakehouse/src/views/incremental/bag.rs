@@ -2,7 +2,6 @@
 
 use super::tree::{columns_of, project, renamed, union};
 use crate::error::Result;
-use crate::execution::BATCH_ROWS;
 use crate::job::Job;
 use arrow::array::{AsArray, BooleanArray, Int64Array, RecordBatch, RecordBatchOptions};
 use arrow::compute::filter_record_batch;
@@ -15,6 +14,7 @@ use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use itertools::Itertools;
 use mlv_delta::Snapshot;
+use mlv_spark::BATCH_ROWS;
 use std::sync::Arc;
 
 /// The last column of a plan that gives a change: 1 for a row that is added, and -1 for one that is taken away.

@@ -27,19 +27,14 @@ const SHARE_SPENT_ON_CHOOSING: f64 = 0.5;
 /// The estimates are rough, so a close call is a rebuild.
 const MARGIN: f64 = 0.75;
 
-/// Where a table has no statistics, by its size.
-pub(super) fn rows_of(table: &Snapshot) -> u64 {
-    table.row_count().unwrap_or(table.size_in_bytes() / 20)
-}
-
 pub(super) fn is_small<'a>(tables: impl Iterator<Item = &'a Snapshot>) -> bool {
-    tables.map(rows_of).fold(0, u64::saturating_add) < SMALL_ROWS
+    tables.map(Snapshot::estimated_rows).fold(0, u64::saturating_add) < SMALL_ROWS
 }
 
 /// What may be spent on finding out which rows of a rewritten table differ, before anything is chosen.
 pub(super) fn comparing_budget(root: &Node) -> f64 {
     let values = |node: &Node| match &node.op {
-        Op::Scan { snapshot, columns } => rows_of(snapshot) as f64 * columns.len() as f64,
+        Op::Scan { snapshot, columns } => snapshot.estimated_rows() as f64 * columns.len() as f64,
         _ => 0.0,
     };
     root.all().into_iter().map(values).sum::<f64>() * SHARE_SPENT_ON_CHOOSING
@@ -55,7 +50,7 @@ pub(super) fn spread_of(source: &SourceChange) -> f64 {
     };
     match &source.difference {
         Difference::Known(handover) => handover.spread,
-        Difference::Files(pieces) => pieces.iter().map(near).sum::<f64>() / rows_of(&source.new).max(1) as f64,
+        Difference::Files(pieces) => pieces.iter().map(near).sum::<f64>() / source.new.estimated_rows().max(1) as f64,
     }
 }
 
@@ -86,9 +81,9 @@ struct Estimate {
 
 impl Estimator<'_> {
     pub fn favours_incremental(&self, root: Pair) -> bool {
-        let largest = root.new.tables().map(|table| rows_of(table)).max().unwrap_or(0) as f64;
+        let largest = root.new.tables().map(|table| table.estimated_rows()).max().unwrap_or(0) as f64;
         let plan = self.estimate(root, largest);
-        let view_values = rows_of(self.view) as f64 * self.view.schema.fields.len() as f64;
+        let view_values = self.view.estimated_rows() as f64 * self.view.schema.fields.len() as f64;
         let rewriting = if self.view.writes_deletion_vectors() { 0.0 } else { 1.0 + WRITING };
         let applying =
             view_values * (plan.changed.min(1.0) * (WRITING + COMPARING) + plan.spread.min(1.0) * (1.0 + rewriting));
@@ -129,7 +124,7 @@ impl Estimator<'_> {
         let is_changed = own.changed > 0.0;
         let work = match &node.op {
             Op::Scan { snapshot, columns } => {
-                let (rows, width) = (rows_of(snapshot) as f64, columns.len().max(1) as f64);
+                let (rows, width) = (snapshot.estimated_rows() as f64, columns.len().max(1) as f64);
                 let whole = Estimate { rows, reading: rows * width, ..own };
                 return self
                     .sources

@@ -2,15 +2,14 @@
 //! files. It may let other keys through, which is harmless as long as every side of a difference uses the same one.
 
 use crate::error::Result;
+use crate::execution::compile;
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::{cast, concat, sort};
 use arrow::datatypes::{DataType, Int64Type, Schema};
 use datafusion::common::hash_utils::{RandomState, create_hashes};
 use datafusion::common::{DFSchema, HashSet, ScalarValue};
-use datafusion::logical_expr::execution_props::ExecutionProps;
 use datafusion::logical_expr::{ColumnarValue, Expr, ExprSchemable, Filter, LogicalPlan, Volatility, create_udf, lit};
-use datafusion::physical_expr::create_physical_expr;
 use itertools::Itertools;
 use std::sync::Arc;
 
@@ -34,7 +33,7 @@ pub(super) fn evaluate<'a>(
 ) -> Result<Vec<Vec<ArrayRef>>> {
     let input = DFSchema::try_from(schema.clone())?;
     let column = |expr: &Expr| {
-        let compiled = create_physical_expr(expr, &input, &ExecutionProps::new(), &Default::default())?;
+        let compiled = compile(expr, &input)?;
         batches.clone().into_iter().map(|batch| Ok(compiled.evaluate(batch)?.into_array(batch.num_rows())?)).collect()
     };
     exprs.iter().map(column).collect()

@@ -83,7 +83,7 @@ impl Totals {
         let mut taps = BTreeMap::<usize, LogicalPlan>::new();
         // A node's number is higher than those below it.
         for node in root.all().into_iter().filter(|node| nodes.contains(&node.id)).sorted_by_key(|node| node.id) {
-            let streams = job.streams(&lowered(job, node, &|below| Ok(taps.get(&below.id).cloned()))?).await?;
+            let streams = job.streams(&lowered(job, node, &|below| Ok(taps.get(&below.id).cloned()))?)?;
             let seen = Arc::new(Mutex::new((Some(Vec::new()), streams.len())));
             let tap = |stream: datafusion::execution::SendableRecordBatchStream| {
                 let (schema, id, new, rows, ended) =

@@ -69,9 +69,8 @@ pub(crate) async fn verify(job: &Job, view: &LakeView) -> Result<()> {
     let (schema, stored_as) = (nullable(&view.snapshot), view.snapshot.schema.clone());
     let plan = for_rebuild(job, &recipe, &view.snapshot.metadata).await?.0.unwrap_or(recipe.plan.clone());
     let checker = Arc::new(recipe.checker(0));
-    let rows = async |plan| -> Result<Batches> {
-        Ok(futures::stream::select_all(job.streams(plan).await?).err_into().boxed())
-    };
+    let rows =
+        async |plan| -> Result<Batches> { Ok(futures::stream::select_all(job.streams(plan)?).err_into().boxed()) };
     let (own, shape) = (checker.clone(), schema.clone());
     let computed =
         rows(plan.logical()).await?.map(move |batch| with_schema(&stored_as.as_stored(own.admit(batch?)?)?, &shape));

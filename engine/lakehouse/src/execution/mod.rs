@@ -1,27 +1,44 @@
-//! Runs logical plans on DataFusion.
+//! Runs logical plans on DataFusion's operators.
+//!
+//! ```text
+//! logical plan ──rules──▶ logical plan ──planner──▶ operators ──rules──▶ streams
+//!                                           │
+//!                              join_order, joins ──▶ estimate
+//! ```
 
+mod estimate;
+mod join_order;
+mod joins;
+mod planner;
+mod rules;
+
+pub(crate) use estimate::magnitude;
+pub(crate) use joins::Joining;
+pub(crate) use planner::compile;
+
+use crate::World;
 use crate::error::Result;
 use crate::job::Job;
 use crate::rows::Rows;
-use crate::{World, optimizer};
 use arrow::array::RecordBatch;
 use arrow::compute::BatchCoalescer;
+use datafusion::execution::config::SessionConfig;
 use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
 use datafusion::execution::memory_pool::{GreedyMemoryPool, MemoryConsumer, MemoryReservation};
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
-use datafusion::execution::{SendableRecordBatchStream, SessionState, SessionStateBuilder};
+use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::logical_expr::LogicalPlan;
+use datafusion::optimizer::{Optimizer, OptimizerContext};
 use datafusion::physical_expr::PhysicalSortExpr;
 use datafusion::physical_expr::expressions::Column;
+use datafusion::physical_optimizer::sanity_checker::check_plan_tree_sanity;
 use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, displayable};
-use datafusion::prelude::SessionConfig;
 use futures::stream::BoxStream;
 use futures::{FutureExt, StreamExt, TryStreamExt};
-use mlv_spark::{Pacer, Plan, SourceExec};
+use mlv_spark::{BATCH_ROWS, Pacer, Plan, SourceExec};
+use planner::Planner;
 use std::sync::Arc;
-
-pub(crate) const BATCH_ROWS: usize = 8192;
 
 pub(crate) fn runtime(world: &World) -> Result<Arc<RuntimeEnv>> {
     let disk = if world.can_spill { DiskManagerMode::OsTmpDirectory } else { DiskManagerMode::Disabled };
@@ -30,44 +47,44 @@ pub(crate) fn runtime(world: &World) -> Result<Arc<RuntimeEnv>> {
 }
 
 impl Job {
-    /// It has no functions and no analyzer: the resolver has already bound the first and done the second's work.
-    fn state(&self) -> SessionState {
+    fn config(&self) -> SessionConfig {
+        let mut config = SessionConfig::new().with_target_partitions(self.lake.threads).with_batch_size(BATCH_ROWS);
+        config.options_mut().execution.use_row_number_estimates_to_optimize_partitioning = true;
+        config
+    }
+
+    /// It has no functions: the resolver has already bound them.
+    fn task_context(&self, config: SessionConfig) -> Arc<TaskContext> {
         let job = self.clone();
         let pacer = Pacer(Box::new(move || {
             let job = job.clone();
             async move { Ok(job.pace().await?) }.boxed()
         }));
-        let mut config = SessionConfig::new()
-            .with_target_partitions(self.lake.threads)
-            .with_batch_size(BATCH_ROWS)
-            .with_create_default_catalog_and_schema(false)
-            .with_extension(Arc::new(pacer));
-        let options = config.options_mut();
-        options.execution.skip_physical_aggregate_schema_check = true;
-        options.execution.use_row_number_estimates_to_optimize_partitioning = true;
-        // No scan here takes dynamic filters, so computing them is waste.
-        options.optimizer.enable_dynamic_filter_pushdown = false;
-        options.optimizer.enable_join_dynamic_filter_pushdown = false;
-        options.optimizer.enable_topk_dynamic_filter_pushdown = false;
-        options.optimizer.enable_aggregate_dynamic_filter_pushdown = false;
-        let builder = SessionStateBuilder::new().with_config(config).with_runtime_env(self.lake.runtime.clone());
-        builder
-            .with_analyzer_rules(Vec::new())
-            .with_optimizer_rules(optimizer::logical_rules())
-            .with_physical_optimizer_rules(optimizer::physical_rules())
-            .build()
+        let (config, runtime) = (config.with_extension(Arc::new(pacer)), self.lake.runtime.clone());
+        let (id, scalar, higher_order, aggregate, window) = Default::default();
+        Arc::new(TaskContext::new(None, id, config, scalar, higher_order, aggregate, window, runtime))
     }
 
+    /// Its joins are as they were written, whatever the tables' sizes.
     pub fn optimized(&self, plan: &LogicalPlan) -> Result<LogicalPlan> {
-        Ok(self.state().optimize(plan)?)
+        let context = OptimizerContext::new_with_config_options(self.config().options().clone());
+        Ok(Optimizer::with_rules(rules::logical_rules()).optimize(plan.clone(), &context, |_, _| {})?)
+    }
+
+    fn operators(&self, plan: &LogicalPlan, config: &SessionConfig) -> Result<Arc<dyn ExecutionPlan>> {
+        let planned = Planner::plan_all(self, &self.optimized(plan)?)?;
+        let rules = rules::physical_rules();
+        let operators = rules.iter().try_fold(planned, |plan, rule| rule.optimize(plan, config.options()))?;
+        check_plan_tree_sanity(&operators, &config.options().optimizer)?;
+        Ok(operators)
     }
 
     /// The streams that together hold the plan's rows.
-    pub async fn streams(&self, plan: &LogicalPlan) -> Result<Vec<SendableRecordBatchStream>> {
-        let state = self.state();
-        let (physical, context) = (state.create_physical_plan(plan).await?, state.task_ctx());
-        let partitions = 0..physical.output_partitioning().partition_count();
-        partitions.map(|partition| Ok(physical.execute(partition, context.clone())?)).collect()
+    pub fn streams(&self, plan: &LogicalPlan) -> Result<Vec<SendableRecordBatchStream>> {
+        let config = self.config();
+        let (operators, context) = (self.operators(plan, &config)?, self.task_context(config));
+        let partitions = 0..operators.output_partitioning().partition_count();
+        partitions.map(|partition| Ok(operators.execute(partition, context.clone())?)).collect()
     }
 
     /// It spills where it can, as a query's sort does.
@@ -75,12 +92,11 @@ impl Job {
         let source: Arc<dyn ExecutionPlan> = Arc::new(source);
         let key = Arc::new(Column::new("key", source.schema().fields().len() - 1));
         let sort = SortExec::new([PhysicalSortExpr::new_default(key)].into(), source);
-        Ok(sort.execute(0, self.state().task_ctx())?.err_into().boxed())
+        Ok(sort.execute(0, self.task_context(self.config()))?.err_into().boxed())
     }
 
-    pub async fn explain(&self, plan: &Plan) -> Result<String> {
-        let physical: Arc<dyn ExecutionPlan> = self.state().create_physical_plan(plan.logical()).await?;
-        Ok(displayable(physical.as_ref()).indent(false).to_string())
+    pub fn explain(&self, plan: &Plan) -> Result<String> {
+        Ok(displayable(&*self.operators(plan.logical(), &self.config())?).indent(false).to_string())
     }
 
     /// Runs work beside the caller. Dropping the future stops it.
@@ -96,14 +112,17 @@ impl Job {
 
     /// All the plan's rows, held against the memory pool until they are dropped.
     pub async fn collect(&self, plan: &Plan) -> Result<Rows> {
-        let (batches, held) = self.collect_batches(plan.logical()).await?;
+        let (batches, held) = match self.collect_batches(plan.logical()).await {
+            Err(error) if self.joining.falls_back_after(&error) => self.collect_batches(plan.logical()).await?,
+            collected => collected?,
+        };
         Ok(Rows { columns: plan.columns(), batches, _held: Some(held) })
     }
 
     pub async fn collect_batches(&self, plan: &LogicalPlan) -> Result<(Vec<RecordBatch>, Arc<MemoryReservation>)> {
         let held = Arc::new(MemoryConsumer::new("the result").register(&self.lake.runtime.memory_pool));
         let parts =
-            self.streams(plan).await?.into_iter().map(|stream| self.spawn(gather(self.clone(), stream, held.clone())));
+            self.streams(plan)?.into_iter().map(|stream| self.spawn(gather(self.clone(), stream, held.clone())));
         let batches = futures::future::try_join_all(parts.collect::<Vec<_>>()).await?.concat();
         Ok((batches, held))
     }

@@ -1,0 +1,151 @@
+//! Chooses how two inputs are joined: which is held in a table, and whether to sort both instead.
+
+use super::estimate::{Estimate, OTHER_SHARE, join_divisor};
+use super::planner::{Operator, Planner, Step, compile};
+use crate::error::Error;
+use arrow::compute::SortOptions;
+use datafusion::common::{DFSchema, NullEquality};
+use datafusion::error::Result;
+use datafusion::logical_expr::{Expr, Join, JoinType, build_join_schema};
+use datafusion::physical_plan::joins::utils::{JoinFilter, JoinOn};
+use datafusion::physical_plan::joins::{
+    CrossJoinExec, HashJoinExecBuilder, NestedLoopJoinExec, PartitionMode, SortMergeJoinExec,
+};
+use itertools::Itertools;
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// A table of fewer rows is built quicker by one thread than it is shared out.
+const MIN_PARTITIONED_ROWS: f64 = 131_072.0;
+/// What a hash table adds to each row.
+const SLOT_BYTES: f64 = 24.0;
+
+/// A hash join cannot spill to disk, and a join by sorting can. So work that runs out of memory is tried again that way.
+#[derive(Default)]
+pub(crate) struct Joining {
+    has_hashed: AtomicBool,
+    sorts: AtomicBool,
+}
+
+impl Joining {
+    /// Whether to try again, with joins that from now on sort. It says so once at most.
+    pub fn falls_back_after(&self, error: &Error) -> bool {
+        error.is("MLV_OUT_OF_MEMORY")
+            && self.has_hashed.load(Ordering::Relaxed)
+            && !self.sorts.swap(true, Ordering::Relaxed)
+    }
+}
+
+pub(super) struct Condition {
+    pub kind: JoinType,
+    pub keys: Vec<(Expr, Expr)>,
+    pub filter: Option<Expr>,
+    pub nulls: NullEquality,
+}
+
+impl Condition {
+    pub fn of(join: &Join) -> Self {
+        Self { kind: join.join_type, keys: join.on.clone(), filter: join.filter.clone(), nulls: join.null_equality }
+    }
+
+    /// How many rows the join gives.
+    pub fn rows(&self, left: &Step, right: &Step) -> f64 {
+        let origins =
+            |(a, b): &(Expr, Expr)| (left.estimate.origin(a, &left.schema), right.estimate.origin(b, &right.schema));
+        let divisor = join_divisor(&self.keys.iter().map(origins).collect_vec());
+        let (left, right) = (left.estimate.rows, right.estimate.rows);
+        let pairs = left * right / divisor * if self.filter.is_some() { OTHER_SHARE } else { 1.0 };
+        match self.kind {
+            JoinType::Inner => pairs,
+            JoinType::Left => pairs.max(left),
+            JoinType::Right => pairs.max(right),
+            JoinType::Full => pairs.max(left).max(right),
+            JoinType::LeftSemi => pairs.min(left),
+            JoinType::RightSemi => pairs.min(right),
+            JoinType::LeftAnti | JoinType::LeftMark => left,
+            JoinType::RightAnti | JoinType::RightMark => right,
+        }
+    }
+}
+
+impl Step {
+    fn bytes(&self) -> f64 {
+        let widths = self.schema.fields().iter().map(|field| field.data_type().primitive_width().unwrap_or(24));
+        self.estimate.rows * (widths.sum::<usize>() as f64 + SLOT_BYTES)
+    }
+}
+
+impl Planner<'_> {
+    pub fn join_as_written(&self, join: &Join, left: &Step, right: &Step) -> Result<Step> {
+        let condition = Condition::of(join);
+        let joined = self.join(left, right, &condition, condition.rows(left, right))?;
+        Ok(Step { schema: join.schema.clone(), ..joined })
+    }
+
+    pub fn join(&self, left: &Step, right: &Step, condition: &Condition, rows: f64) -> Result<Step> {
+        let schema = Arc::new(build_join_schema(&left.schema, &right.schema, &condition.kind)?);
+        let sides = match condition.kind {
+            JoinType::LeftSemi | JoinType::LeftAnti | JoinType::LeftMark => vec![left],
+            JoinType::RightSemi | JoinType::RightAnti | JoinType::RightMark => vec![right],
+            _ => vec![left, right],
+        };
+        let columns = sides.into_iter().flat_map(|side| side.estimate.columns.iter().cloned()).collect();
+        let is_informed = left.estimate.is_informed && right.estimate.is_informed;
+        let estimate = Estimate { rows, is_informed, columns }.widened(rows, schema.fields().len());
+        Ok(Step { operator: self.join_operator(left, right, condition)?, schema, estimate })
+    }
+
+    /// DataFusion's operators hold their left input and stream their right.
+    fn join_operator(&self, left: &Step, right: &Step, condition: &Condition) -> Result<Operator> {
+        let (Condition { kind, keys, filter, nulls }, lake) = (condition, &self.job.lake);
+        let key = |(a, b): &(Expr, Expr)| Ok((compile(a, &left.schema)?, compile(b, &right.schema)?));
+        let keys: JoinOn = keys.iter().map(key).collect::<Result<_>>()?;
+        let filter = filter.as_ref().map(|filter| join_filter(filter, left, right)).transpose()?;
+        let swaps = left.bytes() > right.bytes() && kind.supports_swap();
+        let (held, streamed) = if swaps { (right, left) } else { (left, right) };
+        let (left, right) = (left.operator.clone(), right.operator.clone());
+        if keys.is_empty() && filter.is_none() && *kind == JoinType::Inner {
+            let join = CrossJoinExec::new(left, right);
+            return if swaps { join.swap_inputs() } else { Ok(Arc::new(join)) };
+        } else if keys.is_empty() {
+            let join = NestedLoopJoinExec::try_new(left, right, filter, kind, None)?;
+            return if swaps { join.swap_inputs() } else { Ok(Arc::new(join)) };
+        }
+        let is_flat = |(key, _): &(Arc<dyn datafusion::physical_expr::PhysicalExpr>, _)| {
+            key.data_type(&left.schema()).is_ok_and(|key| !key.is_nested() && !key.is_null())
+        };
+        if let Some(memory) = lake.spills_past.filter(|_| keys.iter().all(is_flat)) {
+            // A table is copied once as it is built.
+            let is_too_large = held.estimate.is_informed && 2.0 * held.bytes() > memory as f64;
+            if is_too_large || self.job.joining.sorts.load(Ordering::Relaxed) {
+                let order = vec![SortOptions::default(); keys.len()];
+                return Ok(Arc::new(SortMergeJoinExec::try_new(left, right, keys, filter, *kind, order, *nulls)?));
+            }
+            self.job.joining.has_hashed.store(true, Ordering::Relaxed);
+        }
+        // One shared table spares an exchange and keeps the streamed rows' order, but one thread builds it.
+        let (held, streamed) = (held.estimate.rows, streamed.estimate.rows);
+        let is_shared = held < MIN_PARTITIONED_ROWS || held * (lake.threads / 2) as f64 <= streamed;
+        let mode = if is_shared { PartitionMode::CollectLeft } else { PartitionMode::Partitioned };
+        let join = HashJoinExecBuilder::new(left, right, keys, *kind).with_filter(filter).with_null_equality(*nulls);
+        let join = join.with_partition_mode(mode).build()?;
+        if swaps { join.swap_inputs(mode) } else { Ok(Arc::new(join)) }
+    }
+}
+
+/// It is evaluated on just the columns that it reads, the left ones first.
+fn join_filter(filter: &Expr, left: &Step, right: &Step) -> Result<JoinFilter> {
+    let read = filter.column_refs();
+    let places =
+        |side: &Step| read.iter().filter_map(|column| side.schema.maybe_index_of_column(column)).sorted().collect_vec();
+    let (of_left, of_right) = (places(left), places(right));
+    let fields = [(left, &of_left), (right, &of_right)].into_iter().flat_map(|(side, places)| {
+        places
+            .iter()
+            .map(|at| (side.schema.qualified_field(*at).0.cloned(), side.operator.schema().fields()[*at].clone()))
+    });
+    let schema = DFSchema::new_with_metadata(fields.collect(), HashMap::new())?;
+    let places = JoinFilter::build_column_indices(of_left, of_right);
+    Ok(JoinFilter::new(compile(filter, &schema)?, places, schema.inner().clone()))
+}
