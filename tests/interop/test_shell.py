@@ -118,6 +118,7 @@ def test_no_key_reaches_the_history_file(open_shell, history):
     for statement in [
         "SET fs.azure.account.key.shop = hunter2;",
         "SELECT 1; SET my.password = 'hunter2';",
+        "/* a=b */ SET fs.azure.account.key.shop = hunter2;",
         "SELECT 'https://127.0.0.1/a.csv?sig=hunter2';",
         "SELECT 'https://ann:hunter2@127.0.0.1/a.csv';",
         "SELECT 'harmless';",

@@ -1,5 +1,7 @@
 //! Hides the keys that addresses and `CREDENTIAL` clauses carry, in any text that is shown or kept.
 
+use std::ops::Range;
+
 /// A query parameter whose name holds one of these is taken for a key.
 const SECRET_NAMES: [&str; 7] = ["sig", "token", "key", "secret", "password", "credential", "auth"];
 
@@ -26,16 +28,98 @@ pub fn mask_secrets(text: &str) -> String {
 
 /// [`mask_secrets`], and the value of each `SET` whose key is a secret's, for a script that is saved or shared.
 pub fn mask_for_keeping(script: &str) -> String {
-    let statement = |text: &str| {
-        let Some((before, value)) = text.split_once('=') else { return text.to_owned() };
-        match before.split_whitespace().rev().collect::<Vec<_>>()[..] {
-            [key, verb, ..] if verb.eq_ignore_ascii_case("SET") && is_secret_name(key) && key.contains('.') => {
-                format!("{before}= {}", "*".repeat(value.trim().len()))
+    let (mut masked, mut previous) = (mask_secrets(script), "");
+    for (start, piece) in pieces(script) {
+        for (offset, word) in piece.to_ascii_uppercase().match_indices("SET") {
+            let (before, after) = (&script[..start + offset], start + offset + word.len());
+            let (is_statement, end) = if is_comment(piece) {
+                // A statement that is commented out still holds its key.
+                (!before.ends_with(is_in_word), start + piece.strip_suffix("*/").unwrap_or(piece).len())
+            } else if piece.len() == word.len() {
+                // A MERGE's UPDATE SET assigns columns.
+                (!previous.eq_ignore_ascii_case("UPDATE"), script.len())
+            } else {
+                // A quote left open above makes a statement look like part of a string.
+                (before.trim_end_matches([' ', '\t']).ends_with(['\n', ';']), script.len())
+            };
+            if is_statement && let Some(value) = secret_value(&script[after..end]) {
+                masked.replace_range(after + value.start..after + value.end, &"*".repeat(value.len()));
             }
-            _ => text.to_owned(),
         }
-    };
-    mask_secrets(script).split(';').map(statement).collect::<Vec<_>>().join(";")
+        if !is_blank(piece) {
+            previous = piece;
+        }
+    }
+    masked
+}
+
+/// The place of the value in what follows a `SET`, if the key is a secret's.
+fn secret_value(text: &str) -> Option<Range<usize>> {
+    let past_blanks = |from: usize| pieces(&text[from..]).find(|(_, piece)| !is_blank(piece)).map(|(at, _)| from + at);
+    let start = past_blanks(0).filter(|_| !text.starts_with(is_in_word))?;
+    let key = text[start..].split(|c: char| c.is_whitespace() || c == '=' || c == ';').next()?.split("/*").next()?;
+    if !key.contains('.') || !is_secret_name(key.trim_matches(['`', '\'', '"'])) {
+        return None;
+    }
+    let value = text[past_blanks(start + key.len())?..].strip_prefix('=')?.trim_start();
+    let end = pieces(text).find(|(_, piece)| *piece == ";").map_or(text.len(), |(at, _)| at);
+    let first = text.len() - value.len();
+    Some(first..first + text.get(first..end)?.trim_end().len())
+}
+
+/// Each comment, quoted text, word and other character, with its place. They end where Spark's lexer ends them, which
+/// the playground does not link. One that is never closed takes the rest.
+fn pieces(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        let (start, rest) = (next, &text[next..]);
+        let first = rest.chars().next()?;
+        let length = match rest.as_bytes() {
+            [b'-', b'-', ..] => rest.find(['\r', '\n']),
+            [b'/', b'*', ..] => comment_length(rest.as_bytes()),
+            [b'r' | b'R', quote @ (b'\'' | b'"'), ..] => rest[2..].find(char::from(*quote)).map(|at| at + 3),
+            [b'`', ..] => rest[1..].find('`').map(|at| at + 2),
+            [b'\'' | b'"', ..] => string_length(rest.as_bytes()),
+            _ if is_in_word(first) => rest.find(|c: char| !is_in_word(c)),
+            _ => Some(first.len_utf8()),
+        };
+        next += length.unwrap_or(rest.len());
+        Some((start, &text[start..next]))
+    })
+}
+
+/// Comments nest, but a hint inside one opens nothing.
+fn comment_length(text: &[u8]) -> Option<usize> {
+    let (mut depth, mut at) = (1, 2);
+    while depth > 0 {
+        (depth, at) = match &text[at..] {
+            [] => return None,
+            [b'*', b'/', ..] => (depth - 1, at + 2),
+            [b'/', b'*', after @ ..] if after.first() != Some(&b'+') => (depth + 1, at + 2),
+            _ => (depth, at + 1),
+        };
+    }
+    Some(at)
+}
+
+fn string_length(text: &[u8]) -> Option<usize> {
+    let mut at = 1;
+    while *text.get(at)? != text[0] {
+        at += if text[at] == b'\\' { 2 } else { 1 };
+    }
+    Some(at + 1)
+}
+
+fn is_in_word(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
+}
+
+fn is_comment(piece: &str) -> bool {
+    piece.starts_with("--") || piece.starts_with("/*")
+}
+
+fn is_blank(piece: &str) -> bool {
+    is_comment(piece) || piece.starts_with(char::is_whitespace)
 }
 
 fn mask_address(address: &str) -> String {

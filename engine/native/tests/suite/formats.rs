@@ -141,3 +141,25 @@ fn keys_are_masked_in_place() {
     let masked = "FROM 'https://h/a?sv=1&sig=**' WITH (credential ('AWS_SECRET_KEY' = '*****', AZURE_SAS_TOKEN \"**\")) x = 'kept'";
     assert_eq!(mlv_api::mask_secrets(sql), masked);
 }
+
+#[test]
+fn a_kept_script_loses_the_whole_value_of_a_secret_setting_and_nothing_else() {
+    // What stands between « and » is to be masked.
+    for marked in [
+        "SET my.password = «'ab;cd'»; SELECT 'é;'",
+        r#"set my.password=«"a\";é"» ; SET my.token = «r'a\'»; SET my.secret = «`a;b`»; SELECT 1"#,
+        "-- a=b; it's\nSET fs.azure.account.key.x = «KEY==»;\nSELECT 1",
+        "-- to update\nSET /* a=b; /* c */ */ `my.sas` /* d */ = «a /* ; */ b»; SELECT 1",
+        "BEGIN IF 1 = 1 THEN SET fs.s3a.secret.key = «KEY»; END IF; END",
+        "--SET my.password = «'a;b'»\nSELECT 1; /* SET my.token = «KEY» */ SELECT 2",
+        "SELECT 'never closed;\nSET my.password = «'a;b'»; SELECT 1",
+        "SET my.password = «'never; closed»",
+        "SET my.colour = 'a;b'; SET my.password; RESET my.token; SELECT 'SET my.token = 1', offset.token = 1",
+        "MERGE INTO t USING s ON t.id = s.id WHEN MATCHED THEN UPDATE SET t.token = s.token",
+    ] {
+        let parts = marked.split(['«', '»']).enumerate();
+        let masked: String =
+            parts.map(|(at, part)| if at % 2 == 1 { "*".repeat(part.len()) } else { part.to_owned() }).collect();
+        assert_eq!(mlv_api::mask_for_keeping(&marked.replace(['«', '»'], "")), masked);
+    }
+}
