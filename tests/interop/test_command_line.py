@@ -120,3 +120,14 @@ def test_json_gives_a_repeated_name_a_suffix_in_rows_only(lake):
 
 def test_json_holds_every_row_of_a_long_result(lake):
     assert lake.sql("SELECT id FROM range(25000) ORDER BY id") == [{"id": number} for number in range(25000)]
+
+
+@pytest.mark.parametrize("output", ["table", "csv"])
+def test_rows_that_will_not_be_printed_leave_their_memory_to_later_statements(lake, output):
+    script = "SELECT * FROM range(3000000);" * 6 + "SELECT 'finished' AS state"
+    assert "finished" in lake.run("--memory", "100", "sql", script, output=output)
+
+
+def test_csv_holds_every_row_of_the_last_of_several_long_results(lake):
+    printed = lake.run("sql", "SELECT * FROM range(30000); SELECT id FROM range(20000) ORDER BY id", output="csv")
+    assert printed.split() == ["id", *map(str, range(20000))]

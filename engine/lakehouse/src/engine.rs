@@ -3,7 +3,7 @@
 use crate::catalog::{self, Lake};
 use crate::error::{Error, Result};
 use crate::job::{Job, Session, Stop};
-use crate::results::Cursors;
+use crate::results::{Cursors, MAX_CURSORS};
 use crate::statements::{self, Outcome};
 use crate::{World, load, maintenance, project, runs, schedules, transfer, views};
 use bytes::Bytes;
@@ -46,7 +46,13 @@ impl Engine {
     }
 
     fn on(lake: Arc<Lake>) -> Self {
-        Self { lake, session: Arc::default(), cursors: Cursors::default(), stop: Mutex::default() }
+        Self { lake, session: Arc::default(), cursors: Cursors::new(MAX_CURSORS), stop: Mutex::default() }
+    }
+
+    /// Holds only the newest `count` results behind cursors. A client cannot close one until its whole script has run,
+    /// and meanwhile the rows count against the memory of the statements that follow.
+    pub fn with_cursor_limit(self, count: usize) -> Self {
+        Self { cursors: Cursors::new(count), ..self }
     }
 
     /// Another session, which shares this one's memory limit, secrets and knowledge of tables.

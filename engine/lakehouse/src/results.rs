@@ -10,11 +10,11 @@ use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-/// Past this, the oldest cursor is closed.
-const MAX_CURSORS: usize = 32;
+pub(crate) const MAX_CURSORS: usize = 32;
 
-#[derive(Default)]
 pub(crate) struct Cursors {
+    /// Past this, the oldest cursor is closed.
+    limit: usize,
     last_id: AtomicU64,
     open: Mutex<BTreeMap<u64, Pages>>,
 }
@@ -39,6 +39,10 @@ impl Pages {
 }
 
 impl Cursors {
+    pub fn new(limit: usize) -> Self {
+        Self { limit, last_id: AtomicU64::new(0), open: Mutex::default() }
+    }
+
     pub fn open(
         &self,
         rows: Rows,
@@ -54,7 +58,7 @@ impl Cursors {
         let pages = Pages { rows, cells, settings: settings.clone(), order: None };
         let mut open = self.open.lock();
         open.extend(cursor.map(|cursor| (cursor, pages)));
-        if open.len() > MAX_CURSORS {
+        if open.len() > self.limit {
             open.pop_first();
         }
         Ok(result)

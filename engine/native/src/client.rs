@@ -57,7 +57,10 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn new(engine: Arc<Engine>, format: Format) -> Self {
+    pub fn new(engine: Engine, format: Format) -> Self {
+        // Only these read past a first page, and only of the last result.
+        let cursors = usize::from(matches!(format, Format::Csv | Format::Parquet));
+        let engine = Arc::new(engine.with_cursor_limit(cursors));
         Self { engine, progress: Arc::default(), format, results: Vec::new() }
     }
 
@@ -130,9 +133,20 @@ impl Client {
     }
 
     pub async fn print_waiting(&mut self) -> Result<(), Failure> {
-        let (mut printer, results) = (Printer::new(), std::mem::take(&mut self.results));
+        let results = std::mem::take(&mut self.results);
+        let printed = self.print(&results).await;
+        for result in results {
+            if let Some(cursor) = result.cursor {
+                self.request(Request::Close { cursor }).await?;
+            }
+        }
+        printed
+    }
+
+    async fn print(&self, results: &[ResultSet]) -> Result<(), Failure> {
+        let mut printer = Printer::new();
         match (self.format, results.last()) {
-            (Format::Json, _) => printer.text(&mlv_api::json_document(&results))?,
+            (Format::Json, _) => printer.text(&mlv_api::json_document(results))?,
             (Format::Parquet, Some(result)) => {
                 let download =
                     Request::Download { cursor: result.cursor.unwrap_or_default(), format: FileFormat::Parquet };

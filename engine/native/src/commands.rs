@@ -46,7 +46,7 @@ async fn open_and_run(Arguments { lake, format, memory, command }: Arguments) ->
     if let Command::Serve(options) = command {
         return Ok(server::serve(world, options).await?);
     }
-    let mut client = Client::new(Arc::new(Engine::open(world).await?), format);
+    let mut client = Client::new(Engine::open(world).await?, format);
     if let Command::Shell = command {
         return client.shell().await;
     }
