@@ -43,7 +43,12 @@ impl State {
     pub fn show(self, report: Report) {
         let replaced = std::mem::replace(&mut *self.report.write(), report);
         self.is_report_new.set(true);
-        replaced.statements.into_iter().filter_map(|statement| statement.result?.cursor).for_each(|it| self.close(it));
+        self.discard(replaced);
+    }
+
+    /// Frees the rows that the engine holds for a report.
+    pub fn discard(self, report: Report) {
+        report.statements.into_iter().filter_map(|statement| statement.result?.cursor).for_each(|it| self.close(it));
     }
 
     pub fn close(self, cursor: u64) {
@@ -51,8 +56,10 @@ impl State {
     }
 
     pub fn lake(self) -> Result<Lakehouse, Diagnostic> {
+        // A cursor may be closed after the page's state has gone.
         self.engine
-            .get_value()
+            .try_get_value()
+            .flatten()
             .ok_or_else(|| Diagnostic::new("ENGINE_LOAD_FAILED", "The engine is not running. Reload the page."))
     }
 
@@ -168,7 +175,7 @@ impl State {
     pub fn edit_definition(self, view: String) {
         spawn_local(async move {
             match self
-                .execute(format!("SHOW CREATE MATERIALIZED LAKE VIEW {view}"))
+                .execute_all_rows(format!("SHOW CREATE MATERIALIZED LAKE VIEW {view}"))
                 .await
                 .unwrap_or_else(Report::failure)
             {

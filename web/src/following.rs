@@ -13,6 +13,15 @@ const LIVE_PAUSE: Duration = Duration::from_millis(100);
 
 pub type Answer = Result<(ResultSet, u64), Diagnostic>;
 
+/// Closed when it is replaced, or when the panel that shows it has gone and its last request has ended.
+struct OpenCursor(State, u64);
+
+impl Drop for OpenCursor {
+    fn drop(&mut self) {
+        self.0.close(self.1);
+    }
+}
+
 impl State {
     pub async fn look_at_lake(self) -> Result<(), Diagnostic> {
         for request in [Request::Catalog, Request::Lineage] {
@@ -92,16 +101,14 @@ impl State {
 
     /// A query's first page and its duration, kept up to date as [`State::watch`] does.
     pub fn live_result(self, sql: impl Fn() -> Option<String> + 'static) -> RwSignal<Option<Answer>> {
-        let (answer, shown) = (RwSignal::new(None::<Answer>), Rc::new(Cell::new(None)));
+        let (answer, shown) = (RwSignal::new(None::<Answer>), Cell::new(None::<OpenCursor>));
         let ask = async move |text| {
             let new = self
                 .last_result(paged(text))
                 .await
                 .and_then(|it| it.ok_or_else(|| Diagnostic::new("INTERNAL_ERROR", "It gave no rows.")));
-            shown
-                .replace(new.as_ref().ok().and_then(|(result, _)| result.cursor))
-                .into_iter()
-                .for_each(|old| self.close(old));
+            let cursor = new.as_ref().ok().and_then(|(result, _)| result.cursor);
+            shown.set(cursor.map(|cursor| OpenCursor(self, cursor)));
             answer.try_set(Some(new));
         };
         self.one_at_a_time(move || sql().filter(|_| self.revision.get() > 0), ask);

@@ -93,7 +93,7 @@ async fn fill(state: State, place: &Place) -> Result<Report, Diagnostic> {
         Place::Lesson(lesson) => set_up(state, &lesson.files, lesson.setup.clone()).await,
         Place::Shared { script, sample, .. } => {
             if let Some(sample) = sample {
-                load_sample(state, sample.clone(), false).await?;
+                state.discard(load_sample(state, sample.clone(), false).await?);
             }
             state.execute(script.clone()).await
         }
