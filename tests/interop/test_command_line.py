@@ -58,6 +58,25 @@ def test_run_fills_parameters(lake, tmp_path):
     assert last_rows(lake.run("run", str(script), "--param", "who=O'Neill=1")) == [{"who": "O'Neill=1"}]
 
 
+@pytest.mark.parametrize("kind", ["VIEW", "MATERIALIZED LAKE VIEW"])
+def test_parameters_may_name_and_describe_a_view(lake, kind):
+    lake.run("sql", f"CREATE {kind} IDENTIFIER(:n) COMMENT :n AS SELECT 1 AS id", "--param", "n=v")
+    assert lake.sql("SELECT * FROM v") == [{"id": 1}]
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "AS SELECT :n AS s",
+        "(CONSTRAINT c CHECK (s <> :n)) AS SELECT 'a' AS s",
+        "(CONSTRAINT c CHECK (s <> :n)) USING OneLake_Files OPTIONS ('format' = 'csv', 'path' = 'Files/in')",
+    ],
+)
+def test_a_parameter_cannot_stand_in_the_text_that_a_view_stores(lake, rest):
+    refusal = lake.refusal("sql", f"CREATE MATERIALIZED LAKE VIEW IDENTIFIER(:n) {rest}", "--param", "n=v")
+    assert "PARAMETER_MARKER_IN_UNEXPECTED_STATEMENT" in refusal
+
+
 def test_the_default_lake_is_made_on_the_first_write(tmp_path):
     subprocess.run([BINARY, "sql", "SELECT 1"], cwd=tmp_path, check=True)
     assert list(tmp_path.iterdir()) == []

@@ -78,3 +78,14 @@ DROP VIEW s.outer_view; DROP VIEW s.pairs; SHOW TABLES IN s
 --> Dropped view s.pairs
 --> namespace: string | tableName: string | isTemporary: boolean
 --> s | t | false
+
+-- A variable may name a view, but cannot stand in the text that is stored.
+DECLARE chosen = 'dbo.named';
+CREATE VIEW IDENTIFIER(chosen) AS SELECT 1 AS id;
+CREATE MATERIALIZED LAKE VIEW IDENTIFIER(chosen || '_lake') (CONSTRAINT positive CHECK (id > 0)) AS SELECT id FROM dbo.named;
+CREATE VIEW IDENTIFIER(chosen || '_again') AS SELECT * FROM IDENTIFIER(CHOSEN)
+--> Declared chosen
+--> Created view dbo.named
+--> Created materialized lake view dbo.named_lake with 1 row
+--> error UNSUPPORTED_FEATURE.PARAMETER_MARKER_IN_UNEXPECTED_STATEMENT at «CHOSEN»
+--> A view's definition cannot hold a parameter or a variable.

@@ -113,6 +113,8 @@ impl Parser<'_> {
 
     fn create_lake_view(&mut self, name: Name, if_exists: IfExists) -> Result<CreateLakeView> {
         let (mut constraints, mut hint, mut files, mut options) = (Vec::new(), None, None, TableOptions::default());
+        // Constraints are stored as text, like the query. Everything else is stored as its value.
+        let mut constraint_parameter: Option<mlv_api::Span> = None;
         loop {
             if hint.is_none() && self.at("( REFRESH_HINT") {
                 hint = Some(self.bracketed(|parser| {
@@ -123,15 +125,18 @@ impl Parser<'_> {
                 self.expect("OneLake_Files OPTIONS")?;
                 files = Some(self.properties()?);
             } else if self.at("(") && !self.starts_query(0) {
+                self.first_parameter = None;
                 constraints.extend(self.bracketed_list(Self::constraint)?);
+                constraint_parameter = constraint_parameter.or(self.first_parameter);
             } else if !self.table_option(&mut options, &mut Vec::new())? {
                 break;
             }
         }
-        let query = match files {
+        let mut query = match files {
             Some(_) if !self.at("AS") => super::parse_query("SELECT *")?,
             _ => self.expect("AS").and_then(|()| self.parsed_query())?,
         };
+        query.parameter = constraint_parameter.or(query.parameter);
         Ok(CreateLakeView { name, if_exists, constraints, hint, files, options, query })
     }
 

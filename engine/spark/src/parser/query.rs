@@ -29,6 +29,8 @@ const CLAUSES: &[&str] = &[
 
 impl Parser<'_> {
     pub(super) fn parsed_query(&mut self) -> Result<ParsedQuery> {
+        // One that came earlier, as in a view's name, is no part of the query's text.
+        self.first_parameter = None;
         self.query().map(|query| self.with_references(query))
     }
 
