@@ -7,7 +7,7 @@ use crate::job::Job;
 use crate::storage::{Key, Place, lake_path};
 use bytes::Bytes;
 use futures::TryStreamExt;
-use globset::GlobBuilder;
+use globset::{Glob, GlobBuilder};
 use itertools::Itertools;
 use mlv_delta::NULL_PARTITION;
 use mlv_spark::ast::{Credential, FileSelection, Ident};
@@ -135,12 +135,10 @@ async fn in_folder(
     options: &Options,
 ) -> Result<Vec<(String, ObjectMeta)>> {
     let (source, span) = (&place.path, &selection.path.span);
-    // A source may end in a glob, as in 'Files/orders/*.csv'.
-    let folder: Path = source.parts().take_while(|part| !part.as_ref().contains(['*', '?', '{'])).collect();
+    let folder = before_glob(place).await;
     let shown = place.name_of(&folder);
-    let glob = source.as_ref()[folder.as_ref().len()..]
-        .strip_prefix('/')
-        .map(|glob| Ident { value: glob.to_owned(), span: *span });
+    let glob = source.as_ref()[folder.as_ref().len()..].trim_start_matches('/');
+    let glob = (!glob.is_empty()).then(|| Ident { value: glob.to_owned(), span: *span });
     let pattern = match (&glob, &selection.pattern) {
         (Some(glob), Some(pattern)) => {
             Some(Ident { value: format!("{}/{}", glob.value, pattern.value), span: pattern.span })
@@ -183,6 +181,25 @@ async fn in_folder(
         return Err(Error::new(NO_FILES, format!("There are no files in {shown}{matching}.")).at(*span));
     }
     Ok(candidates)
+}
+
+/// A source may end in a glob, as in 'Files/orders/*.csv'. Brackets are common in names, so they start one only where
+/// no folder is called so.
+async fn before_glob(place: &Place) -> Path {
+    let parts: Vec<_> = place.path.parts().collect();
+    for (at, part) in parts.iter().enumerate() {
+        let name: &str = part.as_ref();
+        let mut is_glob = name.contains(['*', '?', '{']);
+        if !is_glob && name.contains('[') && Glob::new(name).is_ok() {
+            let folder: Path = parts[..=at].iter().cloned().collect();
+            // A store that cannot list says so when the files are listed.
+            is_glob = matches!(place.store.list(Some(&folder)).try_next().await, Ok(None));
+        }
+        if is_glob {
+            return parts[..at].iter().cloned().collect();
+        }
+    }
+    place.path.clone()
 }
 
 /// Markers such as `_SUCCESS`, and the lock files that a spreadsheet keeps beside an open one.

@@ -4,7 +4,7 @@ use crate::client::Client;
 use mlv_api::Row;
 use serde_json::Value;
 
-crate::in_both_builds!(a_file_loads_right_or_names_the_cause);
+crate::in_both_builds!(a_file_loads_right_or_names_the_cause, brackets_are_a_glob_unless_a_file_or_folder_has_them);
 
 fn a_file_loads_right_or_names_the_cause(client: &mut dyn Client) {
     let Some(inputs) = crate::shared("inputs") else { return };
@@ -47,4 +47,29 @@ fn a_date_far_down_a_file_settles_the_order_of_those_above() {
         "CREATE TABLE t (day DATE); COPY INTO t FROM 'Files/a.csv' FILEFORMAT = CSV FORMAT_OPTIONS (header = true)",
     );
     assert_eq!(client.value("SELECT min(day) FROM t"), "2026-03-04");
+}
+
+fn brackets_are_a_glob_unless_a_file_or_folder_has_them(client: &mut dyn Client) {
+    let files = ["x/a.csv", "x/b.csv", "x/c.csv", "x/[bc].csv", "y[1]/a.csv", "y[1]/c.csv", "y1/a.csv", "y2/a.csv"];
+    for file in files {
+        client.put(&format!("Files/{file}"), format!("name\n{file}\n").as_bytes());
+    }
+    let copy =
+        |source: &str| format!("COPY INTO t FROM 'Files/{source}' FILEFORMAT = CSV FORMAT_OPTIONS (header = true)");
+    for (source, loaded) in [
+        ("x/[ab].csv", "x/a.csv x/b.csv"),
+        ("x/[^a-b].csv", "x/c.csv"),
+        ("y[12]", "y1/a.csv y2/a.csv"),
+        ("y[12]/a.csv", "y1/a.csv y2/a.csv"),
+        ("x/[bc].csv", "x/[bc].csv"),
+        ("y[1]", "y[1]/a.csv y[1]/c.csv"),
+        ("y[1]/*.csv", "y[1]/a.csv y[1]/c.csv"),
+        ("y[1]/[ab].csv", "y[1]/a.csv"),
+    ] {
+        client.rows(&format!("CREATE OR REPLACE TABLE t (name STRING); {}", copy(source)));
+        assert_eq!(client.value("SELECT concat_ws(' ', sort_array(collect_list(name))) FROM t"), loaded, "{source}");
+    }
+    for source in ["x/[de].csv", "x/[a"] {
+        assert_eq!(client.error(&copy(source)).class, "COPY_INTO_SOURCE_SCHEMA_INFERENCE_FAILED", "{source}");
+    }
 }
