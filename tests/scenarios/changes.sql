@@ -219,3 +219,39 @@ UPDATE v SET id = 1
 --> error MLV_WRITE_NOT_ALLOWED at «v»
 --> dbo.v is a materialized lake view, so only its query fills it.
 --> Change its sources and REFRESH it, or change its definition with CREATE OR REPLACE.
+
+CREATE TABLE tally AS SELECT id, 0L AS n FROM range(1, 5)
+--> Created table dbo.tally with 4 rows
+
+-- A CTE is in reach of every part of a change.
+WITH s AS (SELECT 1 AS id)
+MERGE INTO tally USING s ON tally.id = s.id WHEN MATCHED AND tally.id IN (SELECT id FROM s) THEN DELETE
+--> num_affected_rows: bigint | num_updated_rows: bigint | num_deleted_rows: bigint | num_inserted_rows: bigint
+--> 1 | 0 | 1 | 0
+--> Merged into dbo.tally: 0 updated, 1 deleted, 0 inserted
+
+WITH s AS (SELECT 2 AS id), ten AS (SELECT id * 5 AS n FROM s)
+UPDATE tally SET n = (SELECT max(n) FROM ten) WHERE id IN (SELECT id FROM s)
+--> notice: Delta on Spark 3.5 takes no subquery in UPDATE or DELETE. On Fabric, write this as a MERGE.
+--> num_affected_rows: bigint
+--> 1
+--> Updated 1 row in dbo.tally
+
+-- It hides a table that is read, but not the one that changes.
+WITH tally AS (SELECT 3 AS id) DELETE FROM tally WHERE id IN (SELECT id FROM tally)
+--> notice: Delta on Spark 3.5 takes no subquery in UPDATE or DELETE. On Fabric, write this as a MERGE.
+--> num_affected_rows: bigint
+--> 1
+--> Deleted 1 row from dbo.tally
+
+WITH s AS (SELECT 5L AS id, 0L AS n, 'new' AS note)
+MERGE WITH SCHEMA EVOLUTION INTO tally USING s ON tally.id = s.id WHEN NOT MATCHED THEN INSERT *
+--> num_affected_rows: bigint | num_updated_rows: bigint | num_deleted_rows: bigint | num_inserted_rows: bigint
+--> 1 | 0 | 0 | 1
+--> Merged into dbo.tally: 0 updated, 0 deleted, 1 inserted
+
+SELECT * FROM tally ORDER BY id
+--> id: bigint | n: bigint | note: string
+--> 2 | 10 | NULL
+--> 4 | 0 | NULL
+--> 5 | 0 | new

@@ -48,7 +48,7 @@ pub(super) struct Applied {
 
 pub(super) async fn run(job: Job, change: &Change) -> Result<Outcome> {
     let mut target = job.writable(&change.table).await?;
-    if change.source.is_none() && !change.tables.is_empty() {
+    if change.source.is_none() && !(change.tables.is_empty() && change.ctes.is_empty()) {
         job.notice("Delta on Spark 3.5 takes no subquery in UPDATE or DELETE. On Fabric, write this as a MERGE.");
     }
     let written = target.writers(&job, target.metadata.records_changes()).await?;
@@ -142,7 +142,8 @@ fn plan(
     let has_star =
         change.clauses.iter().any(|clause| matches!(clause.action, Action::Update(None) | Action::Insert(None)));
     if let Some((source, _)) = change.source.as_ref().filter(|_| evolves_schema && has_star) {
-        let (mut fields, mut extra) = (target.metadata.schema()?.fields.clone(), resolver.source_columns(source)?);
+        let (mut fields, mut extra) =
+            (target.metadata.schema()?.fields.clone(), resolver.source_columns(&change.ctes, source)?);
         extra.retain(|column| !fields.iter().any(|field| field.name.to_lowercase() == column.name.to_lowercase()));
         if !extra.is_empty() {
             fields.extend(fields_of(&extra)?);

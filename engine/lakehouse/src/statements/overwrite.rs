@@ -93,6 +93,7 @@ async fn replace_where(
         action: Action::Delete,
     }];
     let delete = Change {
+        ctes: Vec::new(),
         table: insert.table.clone(),
         alias: None,
         source: None,

@@ -1,10 +1,12 @@
 //! Statements that change a table that is already there.
 
-use super::{Alias, ColumnDefinition, Expr, Ident, Name, Property, Reference, TableFactor};
+use super::{Alias, ColumnDefinition, Cte, Expr, Ident, Name, Property, Reference, TableFactor};
 
 /// `UPDATE`, `DELETE` or `MERGE`. The first two are a merge with no source and one clause.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Change {
+    /// In reach of the source and of every clause. None hides the table that changes.
+    pub ctes: Vec<Cte>,
     pub table: Name,
     pub alias: Option<Alias>,
     /// `USING source ON condition`.

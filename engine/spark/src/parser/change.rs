@@ -2,9 +2,7 @@
 
 use super::Parser;
 use crate::Result;
-use crate::ast::{
-    Action, Alias, Change, Clause, Condition, Cte, Expr, Name, Query, QueryBody, Select, TableFactor, TableKind, When,
-};
+use crate::ast::{Action, Alias, Change, Clause, Condition, Expr, Name, When};
 use crate::error::bail;
 
 /// Each row's clause is held in a byte.
@@ -38,6 +36,7 @@ impl Parser<'_> {
         let condition = self.after("WHERE", Self::condition)?;
         let clauses = vec![Clause { when: When::Matched, condition, action, span: self.since(start) }];
         Ok(Change {
+            ctes: Vec::new(),
             table,
             alias,
             source: None,
@@ -47,13 +46,12 @@ impl Parser<'_> {
         })
     }
 
-    /// `ctes` came before the word `MERGE`, and serve its source.
-    pub(super) fn merge(&mut self, ctes: Vec<Cte>) -> Result<Change> {
+    pub(super) fn merge(&mut self) -> Result<Change> {
         let evolves_schema = self.eat("WITH SCHEMA EVOLUTION");
         self.expect("INTO")?;
         let (table, alias) = (self.object_name()?, self.table_alias()?);
         self.expect("USING")?;
-        let source = with_ctes(self.table_factor()?, ctes);
+        let source = self.table_factor()?;
         self.expect("ON")?;
         let (on, mut clauses) = (self.condition()?, Vec::<Clause>::new());
         while self.at("WHEN") || clauses.is_empty() {
@@ -72,6 +70,7 @@ impl Parser<'_> {
             }
         }
         Ok(Change {
+            ctes: Vec::new(),
             table,
             alias,
             source: Some((source, on)),
@@ -127,19 +126,4 @@ impl Parser<'_> {
         let start = self.span();
         Ok(Condition { expr: self.expression()?, text: self.source(self.since(start)).to_owned() })
     }
-}
-
-fn with_ctes(source: TableFactor, ctes: Vec<Cte>) -> TableFactor {
-    if ctes.is_empty() {
-        return source;
-    }
-    let own_name = match &source.kind {
-        TableKind::Table { name, .. } => {
-            name.parts.last().map(|last| crate::ast::Ident { value: last.clone(), span: name.span })
-        }
-        _ => None,
-    };
-    let alias = source.alias.or(own_name.map(|name| Alias { name, columns: Vec::new() }));
-    let body = QueryBody::Select(Box::new(Select::all_of(source.kind, None, source.span)));
-    TableFactor { kind: TableKind::Query(Box::new(Query { ctes, ..Query::of(body, source.span) })), alias, ..source }
 }

@@ -2,17 +2,22 @@
 
 use super::Parser;
 use super::lexer::Kind;
-use crate::ast::{CopyInto, Credential, FileSelection, Insert, Property, Query, QueryBody, Statement};
+use crate::ast::{Change, CopyInto, Credential, FileSelection, Insert, Property, Query, QueryBody, Statement};
 use crate::error::bail;
 use crate::{Error, Result};
 
 impl Parser<'_> {
-    /// A query, `INSERT` or `MERGE`, any of which may start with CTEs.
+    /// A query, `INSERT`, `UPDATE`, `DELETE` or `MERGE`, any of which may start with CTEs.
     pub(super) fn after_ctes(&mut self) -> Result<Statement> {
         let start = self.position;
         let ctes = self.ctes()?;
-        if self.eat("MERGE") {
-            return self.merge(ctes).map(|change| Statement::Change(change.into()));
+        if self.at_any(&["UPDATE", "DELETE", "MERGE"]) {
+            let change = match self.advance().to_uppercase().as_str() {
+                "UPDATE" => self.update()?,
+                "DELETE" => self.delete()?,
+                _ => self.merge()?,
+            };
+            return Ok(Statement::Change(Change { ctes, ..change }.into()));
         } else if !self.eat("INSERT") {
             self.position = start;
             self.tables.clear();

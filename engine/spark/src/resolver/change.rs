@@ -43,14 +43,17 @@ type Setting = (Vec<String>, Typed);
 
 impl Resolver<'_> {
     /// The columns of a merge's source.
-    pub fn source_columns(&mut self, source: &ast::TableFactor) -> Result<Vec<super::OutputColumn>> {
+    pub fn source_columns(&mut self, ctes: &[ast::Cte], source: &ast::TableFactor) -> Result<Vec<super::OutputColumn>> {
+        let outer_ctes = self.define_ctes(ctes)?;
         let relation = self.table_factor(source)?;
+        self.ctes.truncate(outer_ctes);
         Ok(self.finish(relation)?.columns())
     }
 
     /// Gives the new values of the table's columns, the row's id (NULL for a new row), and the position of the
     /// clause. That is NULL for a matched row that no clause takes, which still counts if it matches twice.
     pub fn plan_change(&mut self, change: &ast::Change, table: &ChangeTarget) -> Result<Plan> {
+        let outer_ctes = self.define_ctes(&change.ctes)?;
         let mut target = self.scan(&table.name.join("."), table.provider.clone())?;
         self.char_lengths.extend(table.char_lengths.iter().map(|(at, length)| (target.columns[*at].id, *length)));
         let row_id = target.columns.pop().ok_or_else(|| Error::internal("there is no row id"))?.typed();
@@ -121,6 +124,7 @@ impl Resolver<'_> {
         values.extend([("row".into(), row_id), ("clause".into(), chosen)]);
         let plan = block.provide(plan, values.iter().flat_map(|(_, value)| ids_in(&value.expr)).collect_vec())?;
         let relation = self.output(plan, values)?;
+        self.ctes.truncate(outer_ctes);
         self.finish(relation)
     }
 }

@@ -18,15 +18,7 @@ impl Resolver<'_> {
         if self.depth > MAX_NESTING || self.queries > MAX_QUERIES {
             bail!(query.span => "MLV_NESTING_LIMIT", "Queries and views nest more than {MAX_NESTING} deep here, or number over {MAX_QUERIES}.");
         }
-        let outer_ctes = self.ctes.len();
-        for ast::Cte { alias, query } in &query.ctes {
-            if self.ctes[outer_ctes..].iter().any(|(name, _)| same_name(name, &alias.name.value)) {
-                bail!(alias.name.span => "DUPLICATED_CTE_NAMES", "Two CTEs are called `{}`.", alias.name.value);
-            }
-            let relation = self.query(query)?.aliased(alias)?;
-            plan::check_size(&relation.plan).map_err(|error| error.at(alias.name.span))?;
-            self.ctes.push((alias.name.value.clone(), relation));
-        }
+        let outer_ctes = self.define_ctes(&query.ctes)?;
         let mut relation = match &query.body {
             QueryBody::Select(select) => self.select(select, Some(query))?,
             body if query.order_by.is_empty() && query.distribute_by.is_empty() => self.body(body)?,
@@ -48,6 +40,20 @@ impl Resolver<'_> {
         self.ctes.truncate(outer_ctes);
         self.depth -= 1;
         Ok(relation)
+    }
+
+    /// Brings them into reach, and gives how many were in reach before.
+    pub(super) fn define_ctes(&mut self, ctes: &[ast::Cte]) -> Result<usize> {
+        let outer_ctes = self.ctes.len();
+        for ast::Cte { alias, query } in ctes {
+            if self.ctes[outer_ctes..].iter().any(|(name, _)| same_name(name, &alias.name.value)) {
+                bail!(alias.name.span => "DUPLICATED_CTE_NAMES", "Two CTEs are called `{}`.", alias.name.value);
+            }
+            let relation = self.query(query)?.aliased(alias)?;
+            plan::check_size(&relation.plan).map_err(|error| error.at(alias.name.span))?;
+            self.ctes.push((alias.name.value.clone(), relation));
+        }
+        Ok(outer_ctes)
     }
 
     pub(super) fn body(&mut self, body: &QueryBody) -> Result<Relation> {
