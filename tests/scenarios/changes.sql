@@ -255,3 +255,11 @@ SELECT * FROM tally ORDER BY id
 --> 2 | 10 | NULL
 --> 4 | 0 | NULL
 --> 5 | 0 | new
+
+WITH s AS (SELECT 2 AS id) INSERT INTO tally REPLACE WHERE id IN (SELECT id FROM s) VALUES (2, 0, 'x')
+--> error MLV_UNSUPPORTED at «id IN (SELECT id FROM s)»
+--> REPLACE WHERE cannot read a table or a CTE.
+
+INSERT OVERWRITE stock PARTITION (shop = (SELECT max(note) FROM tally)) VALUES (12, 'figs', 1, NULL)
+--> error MLV_UNSUPPORTED at «(SELECT max(note) FROM tally)»
+--> PARTITION cannot read a table or a CTE.

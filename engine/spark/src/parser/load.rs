@@ -28,19 +28,33 @@ impl Parser<'_> {
             self.choose(&[("INTO", false), ("OVERWRITE", true)]).ok_or_else(|| self.expected("INTO or OVERWRITE"))?;
         self.eat("TABLE");
         let table = self.object_name()?;
-        let partition_column = |parser: &mut Self| Ok((parser.identifier()?, parser.after("=", Self::expression)?));
+        let value = |parser: &mut Self| parser.reading_no_table("PARTITION", Self::expression);
+        let partition_column = |parser: &mut Self| Ok((parser.identifier()?, parser.after("=", value)?));
         let partition = self.after("PARTITION", |parser| parser.bracketed_list(partition_column))?.unwrap_or_default();
         let static_partition = partition.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
         let columns = if self.starts_query(0) { Vec::new() } else { self.optional_columns()? };
         let by_name = self.eat("BY NAME");
         let may_replace = !overwrite && columns.is_empty();
-        let replace_where = if may_replace { self.after("REPLACE WHERE", Self::condition)? } else { None };
+        let condition = |parser: &mut Self| parser.reading_no_table("REPLACE WHERE", Self::condition);
+        let replace_where = if may_replace { self.after("REPLACE WHERE", condition)? } else { None };
         let mut query = self.parsed_query()?;
         if !ctes.is_empty() {
             let span = query.query.span;
             query.query = Query { ctes, ..Query::of(QueryBody::Nested(Box::new(query.query)), span) };
         }
         Ok(Statement::Insert(Insert { table, overwrite, static_partition, columns, by_name, replace_where, query }))
+    }
+
+    /// For the parts of an `INSERT` that are resolved apart from its query, with no table or CTE in reach.
+    fn reading_no_table<T>(&mut self, clause: &str, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        // With the CTEs hidden, a use of one is noted like that of a table.
+        let (start, tables, cte_names) = (self.span(), self.tables.len(), std::mem::take(&mut self.cte_names));
+        let parsed = rule(self)?;
+        self.cte_names = cte_names;
+        if self.tables.len() > tables {
+            bail!(self.since(start) => "MLV_UNSUPPORTED", "{clause} cannot read a table or a CTE.");
+        }
+        Ok(parsed)
     }
 
     pub(super) fn copy_into(&mut self) -> Result<CopyInto> {
