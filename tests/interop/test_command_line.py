@@ -77,6 +77,14 @@ def test_a_parameter_cannot_stand_in_the_text_that_a_view_stores(lake, rest):
     assert "PARAMETER_MARKER_IN_UNEXPECTED_STATEMENT" in refusal
 
 
+def test_a_parameter_may_name_the_table_of_a_constraint_but_not_stand_in_its_text(lake):
+    lake.sql("CREATE TABLE t (s STRING)")
+    add = "ALTER TABLE IDENTIFIER(:n) ADD CONSTRAINT c CHECK (s <> {})"
+    assert "PARAMETER_MARKER_IN_UNEXPECTED_STATEMENT" in lake.refusal("sql", add.format(":n"), "--param", "n=t")
+    lake.run("sql", add.format("'t'"), "--param", "n=t")
+    lake.sql("INSERT INTO t VALUES ('a')")
+
+
 def test_the_default_lake_is_made_on_the_first_write(tmp_path):
     subprocess.run([BINARY, "sql", "SELECT 1"], cwd=tmp_path, check=True)
     assert list(tmp_path.iterdir()) == []

@@ -2,6 +2,7 @@
 
 use super::Parser;
 use crate::ast::{Alteration, NewColumn, Object, Statement};
+use crate::error::bail;
 use crate::{Error, Result};
 
 impl Parser<'_> {
@@ -53,7 +54,13 @@ impl Parser<'_> {
         } else if self.eat("ADD CONSTRAINT") {
             let name = self.identifier()?;
             self.expect("CHECK")?;
-            Alteration::AddConstraint(name, self.bracketed(Self::condition)?)
+            // The condition is stored as text, which every later write must parse.
+            self.first_parameter = None;
+            let condition = self.bracketed(Self::condition)?;
+            if let Some(marker) = self.first_parameter {
+                bail!(marker => "UNSUPPORTED_FEATURE.PARAMETER_MARKER_IN_UNEXPECTED_STATEMENT", "A constraint cannot hold a parameter or a variable.");
+            }
+            Alteration::AddConstraint(name, condition)
         } else if self.eat("DROP CONSTRAINT") {
             Alteration::DropConstraint { if_exists: self.eat("IF EXISTS"), name: self.identifier()? }
         } else {
