@@ -58,6 +58,33 @@ def test_run_fills_parameters(lake, tmp_path):
     assert last_rows(lake.run("run", str(script), "--param", "who=O'Neill=1")) == [{"who": "O'Neill=1"}]
 
 
+@pytest.mark.parametrize("kind", ["VIEW", "MATERIALIZED LAKE VIEW"])
+def test_parameters_may_name_and_describe_a_view(lake, kind):
+    lake.run("sql", f"CREATE {kind} IDENTIFIER(:n) COMMENT :n AS SELECT 1 AS id", "--param", "n=v")
+    assert lake.sql("SELECT * FROM v") == [{"id": 1}]
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "AS SELECT :n AS s",
+        "(CONSTRAINT c CHECK (s <> :n)) AS SELECT 'a' AS s",
+        "(CONSTRAINT c CHECK (s <> :n)) USING OneLake_Files OPTIONS ('format' = 'csv', 'path' = 'Files/in')",
+    ],
+)
+def test_a_parameter_cannot_stand_in_the_text_that_a_view_stores(lake, rest):
+    refusal = lake.refusal("sql", f"CREATE MATERIALIZED LAKE VIEW IDENTIFIER(:n) {rest}", "--param", "n=v")
+    assert "PARAMETER_MARKER_IN_UNEXPECTED_STATEMENT" in refusal
+
+
+def test_a_parameter_may_name_the_table_of_a_constraint_but_not_stand_in_its_text(lake):
+    lake.sql("CREATE TABLE t (s STRING)")
+    add = "ALTER TABLE IDENTIFIER(:n) ADD CONSTRAINT c CHECK (s <> {})"
+    assert "PARAMETER_MARKER_IN_UNEXPECTED_STATEMENT" in lake.refusal("sql", add.format(":n"), "--param", "n=t")
+    lake.run("sql", add.format("'t'"), "--param", "n=t")
+    lake.sql("INSERT INTO t VALUES ('a')")
+
+
 def test_the_default_lake_is_made_on_the_first_write(tmp_path):
     subprocess.run([BINARY, "sql", "SELECT 1"], cwd=tmp_path, check=True)
     assert list(tmp_path.iterdir()) == []
@@ -120,3 +147,14 @@ def test_json_gives_a_repeated_name_a_suffix_in_rows_only(lake):
 
 def test_json_holds_every_row_of_a_long_result(lake):
     assert lake.sql("SELECT id FROM range(25000) ORDER BY id") == [{"id": number} for number in range(25000)]
+
+
+@pytest.mark.parametrize("output", ["table", "csv"])
+def test_rows_that_will_not_be_printed_leave_their_memory_to_later_statements(lake, output):
+    script = "SELECT * FROM range(3000000);" * 6 + "SELECT 'finished' AS state"
+    assert "finished" in lake.run("--memory", "100", "sql", script, output=output)
+
+
+def test_csv_holds_every_row_of_the_last_of_several_long_results(lake):
+    printed = lake.run("sql", "SELECT * FROM range(30000); SELECT id FROM range(20000) ORDER BY id", output="csv")
+    assert printed.split() == ["id", *map(str, range(20000))]
