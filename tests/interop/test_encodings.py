@@ -25,6 +25,7 @@ PATTERNS = {
     "thousands": lambda row: draw.randrange(3000),
     "unique": lambda row: row * 7919 % 1_000_003,
     "repeats_then_outgrows": lambda row: row % 7 if row < 20_000 else row,
+    "close_then_far": lambda row: row % 90 if row < 50_000 else row % 90 * 10_000,
     "gaps": lambda row: None if draw.random() < 0.3 else draw.randrange(50),
     "starts_empty": lambda row: None if row < 30_000 else row,
     "empty": lambda row: None,

@@ -60,7 +60,7 @@ def test_random_joins_give_duckdbs_rows(engines, seed):
     (lake, connection), draw, counts = engines, random.Random(seed), []
     for query in (random_query(draw) for _ in range(25)):
         [found] = lake.sql(query)
-        assert tuple(found.values()) == connection.sql(query).fetchone(), query
+        assert [tuple(found.values())] == connection.sql(query).fetchall(), query
         counts.append(found["n"])
     assert sum(count > 0 for count in counts) > 10
 
@@ -111,3 +111,26 @@ def test_a_query_whose_hash_table_does_not_fit_is_run_again(large, kind):
 def test_so_is_a_write(large, kind):
     create = f"CREATE OR REPLACE {kind} {kind[0]} AS {counting(JOINS['inner'][0])}"
     assert within(large, 120, create, f"SELECT * FROM {kind[0]}") == [{"n": 600_000, "m": 600_000}]
+
+
+TOTALS = [
+    "count(*)",
+    "count(d.k) + 1",
+    "coalesce(sum(d.m), -1)",
+    "max(d.id) - 7",
+    "count(DISTINCT d.m) * 2 + min(d.m)",
+]
+
+
+@pytest.mark.parametrize("match", ["d.k = a.k", "d.k = a.k + 1 AND d.m = a.m", "d.k = a.k AND d.m < a.m"])
+def test_totals_of_matching_rows_count_those_of_no_rows(engines, match):
+    values = ", ".join(f"(SELECT {total} FROM d WHERE {match} AND d.id > 5000) AS v{at}" for at, total in enumerate(TOTALS[:3]))
+    query = f"SELECT id, {values} FROM a ORDER BY id"
+    assert [tuple(row.values()) for row in engines[0].sql(query)] == engines[1].sql(query).fetchall()
+
+
+def test_each_total_reads_its_table_once(engines):
+    values = ", ".join(f"(SELECT {total} FROM d WHERE d.k = a.k) AS v{at}" for at, total in enumerate(TOTALS))
+    query = f"SELECT id, {values} FROM a ORDER BY id"
+    assert [tuple(row.values()) for row in engines[0].sql(query)] == engines[1].sql(query).fetchall()
+    assert engines[0].sql(f"EXPLAIN {query}")[0]["plan"].count("DeltaScan") == 1 + len(TOTALS)

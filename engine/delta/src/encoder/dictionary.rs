@@ -20,8 +20,8 @@ impl Head for i128 {
     }
 }
 
-/// Open addressing, kept sparse. Keys, dates and prices step evenly, which Fibonacci hashing spreads with almost no
-/// collisions, so a lookup is two loads.
+/// Open addressing, kept sparse. Amounts and times often step evenly, which Fibonacci hashing spreads with almost
+/// no collisions.
 pub(super) struct Dictionary<H> {
     /// Each holds a key, counted from 1.
     slots: Vec<u32>,
@@ -29,8 +29,9 @@ pub(super) struct Dictionary<H> {
 }
 
 impl<H: Head> Dictionary<H> {
-    pub fn new() -> Self {
-        Self { slots: Vec::new(), heads: Vec::new() }
+    /// The heads must differ.
+    pub fn of(heads: Vec<H>) -> Self {
+        Self { slots: Vec::new(), heads }
     }
 
     /// Must come before that many calls of [`Self::key`].
@@ -74,6 +75,41 @@ impl<H: Head> Dictionary<H> {
             *key = self.key(*value, |_| true)?;
         }
         Some(keys)
+    }
+}
+
+/// For integers that lie close together, as most keys and dates do. A value's low bits alone then tell it from the
+/// others, so nothing is hashed or compared.
+#[derive(Default)]
+pub(super) struct DenseDictionary {
+    /// Each holds a key, counted from 1.
+    slots: Vec<u32>,
+    pub values: Vec<i64>,
+}
+
+impl DenseDictionary {
+    /// No two values, of these or of those before, differ by more than `span`.
+    pub fn keys(&mut self, values: &[i64], span: usize) -> Vec<u32> {
+        if span >= self.slots.len() {
+            self.slots = vec![0; (2 * span + 1).next_power_of_two()];
+            let mask = self.slots.len() - 1;
+            self.values.iter().zip(1..).for_each(|(value, key)| self.slots[*value as usize & mask] = key);
+        }
+        let (mask, mut count) = (self.slots.len() - 1, self.values.len());
+        self.values.resize(count + values.len(), 0);
+        let (slots, known) = (&mut self.slots[..=mask], &mut self.values[..]);
+        // With no branch, as whether a value is new cannot be predicted.
+        let key = |value: &i64| {
+            let slot = &mut slots[*value as usize & mask];
+            let is_new = *slot == 0;
+            known[count] = *value;
+            count += usize::from(is_new);
+            *slot = std::hint::select_unpredictable(is_new, count as u32, *slot);
+            *slot - 1
+        };
+        let keys = values.iter().map(key).collect();
+        self.values.truncate(count);
+        keys
     }
 }
 

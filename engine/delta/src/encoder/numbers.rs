@@ -1,13 +1,17 @@
 //! Values of a fixed width: numbers, dates, timestamps and booleans.
 
 use super::column::{Bounds, Values};
-use super::dictionary::Dictionary;
+use super::dictionary::{DenseDictionary, Dictionary};
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::buffer::{BooleanBuffer, ScalarBuffer};
 use arrow::datatypes::{ArrowNativeType, Decimal128Type};
 use parquet::basic::Type;
 use parquet::data_type::FixedLenByteArray;
 use parquet::file::statistics::{Statistics, ValueStatistics};
+
+/// How far apart values may lie, on average and in all, for a table with a slot for every number between them.
+const MAX_GAP: u64 = 32;
+const MAX_DENSE_SPAN: u64 = 400_000;
 
 /// The least and the greatest.
 type Extent<T> = Option<(T, T)>;
@@ -30,7 +34,11 @@ fn statistics<T: Copy, U>(extent: Extent<T>, nulls: u64, stored: impl Fn(T) -> U
 pub(super) struct Words {
     physical: Type,
     page: ScalarBuffer<i64>,
-    dictionary: Dictionary<i64>,
+    /// The first serves for as long as the values lie close together.
+    dense: DenseDictionary,
+    hashed: Option<Dictionary<i64>>,
+    count: usize,
+    page_bounds: Bounds,
     /// In the order of [`Words::ranked`].
     extent: Extent<i64>,
     nan_extent: Extent<i64>,
@@ -39,8 +47,12 @@ pub(super) struct Words {
 
 impl Words {
     pub fn new(physical: Type) -> Self {
-        let page = Vec::new().into();
-        Self { physical, page, dictionary: Dictionary::new(), extent: None, nan_extent: None, nans: 0 }
+        let (page, (dense, hashed, count, page_bounds)) = (Vec::new().into(), Default::default());
+        Self { physical, page, dense, hashed, count, page_bounds, extent: None, nan_extent: None, nans: 0 }
+    }
+
+    fn entries(&self) -> &[i64] {
+        self.hashed.as_ref().map_or(&self.dense.values, |hashed| &hashed.heads)
     }
 
     fn width(&self) -> usize {
@@ -59,6 +71,24 @@ impl Words {
     /// Turns a float's bits into an integer in IEEE 754's total order, and back.
     fn ranked(&self, word: i64) -> i64 {
         self.float_bits().map_or(word, |(magnitude, _)| word ^ (word >> 63 & magnitude))
+    }
+
+    /// NaN bounds only a page that has nothing else.
+    fn measure_page(&mut self) -> Bounds {
+        let words = || self.page.iter().copied();
+        let (extent, nan_extent, nans) = match self.float_bits() {
+            Some((magnitude, infinity)) => {
+                let with_nan = |wanted| words().filter(move |word| (word & magnitude > infinity) == wanted);
+                let extent = |wanted| extent_of(with_nan(wanted).map(|word| self.ranked(word)));
+                let nans = with_nan(true).count();
+                (extent(false), if nans > 0 { extent(true) } else { None }, Some(nans as i64))
+            }
+            None => (extent_of(words()), None, None),
+        };
+        (self.extent, self.nan_extent) = (joined(self.extent, extent), joined(self.nan_extent, nan_extent));
+        self.nans += nans.unwrap_or(0) as u64;
+        let stored = |rank| self.ranked(rank).to_le_bytes()[..self.width()].to_vec();
+        Bounds { nans, ..Bounds::of(extent.or(nan_extent), stored) }
     }
 
     fn write(&self, words: &[i64], out: &mut Vec<u8>) {
@@ -88,40 +118,32 @@ impl Values for Words {
             Some(8) => natives(values),
             _ => natives::<i128>(values).iter().map(|value| *value as i64).collect::<Vec<_>>().into(),
         };
+        (self.count, self.page_bounds) = (self.count + self.page.len(), self.measure_page());
     }
 
     fn keys(&mut self) -> Option<Vec<u32>> {
-        self.dictionary.keys(&self.page)
+        let span = self.extent.map_or(0, |(min, max)| max.abs_diff(min));
+        let is_dense = self.float_bits().is_none() && span <= (self.count as u64 * MAX_GAP).min(MAX_DENSE_SPAN);
+        if is_dense && self.hashed.is_none() {
+            return Some(self.dense.keys(&self.page, span as usize));
+        }
+        self.hashed.get_or_insert_with(|| Dictionary::of(std::mem::take(&mut self.dense).values)).keys(&self.page)
     }
 
     fn dictionary_size(&self) -> (usize, usize) {
-        (self.dictionary.heads.len(), self.dictionary.heads.len() * self.width())
+        (self.entries().len(), self.entries().len() * self.width())
     }
 
     fn write_dictionary(&self, entries: usize, out: &mut Vec<u8>) {
-        self.write(&self.dictionary.heads[..entries], out);
+        self.write(&self.entries()[..entries], out);
     }
 
     fn write_plain(&self, out: &mut Vec<u8>) {
         self.write(&self.page, out);
     }
 
-    /// NaN bounds only a page that has nothing else.
     fn bounds(&mut self, _: Option<&[u32]>) -> Bounds {
-        let words = || self.page.iter().copied();
-        let (extent, nan_extent, nans) = match self.float_bits() {
-            Some((magnitude, infinity)) => {
-                let with_nan = |wanted| words().filter(move |word| (word & magnitude > infinity) == wanted);
-                let extent = |wanted| extent_of(with_nan(wanted).map(|word| self.ranked(word)));
-                let nans = with_nan(true).count();
-                (extent(false), if nans > 0 { extent(true) } else { None }, Some(nans as i64))
-            }
-            None => (extent_of(words()), None, None),
-        };
-        (self.extent, self.nan_extent) = (joined(self.extent, extent), joined(self.nan_extent, nan_extent));
-        self.nans += nans.unwrap_or(0) as u64;
-        let stored = |rank| self.ranked(rank).to_le_bytes()[..self.width()].to_vec();
-        Bounds { nans, ..Bounds::of(extent.or(nan_extent), stored) }
+        std::mem::take(&mut self.page_bounds)
     }
 
     fn statistics(&self, nulls: u64) -> Statistics {
@@ -151,7 +173,7 @@ pub(super) struct WideDecimals {
 
 impl WideDecimals {
     pub fn new(width: usize) -> Self {
-        Self { width, page: Vec::new().into(), dictionary: Dictionary::new(), extent: None }
+        Self { width, page: Vec::new().into(), dictionary: Dictionary::of(Vec::new()), extent: None }
     }
 
     fn write(&self, values: &[i128], out: &mut Vec<u8>) {

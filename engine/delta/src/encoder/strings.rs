@@ -26,7 +26,7 @@ pub(super) struct Strings {
 
 impl Strings {
     pub fn new() -> Self {
-        let (page, dictionary) = (StringViewArray::new_null(0), Dictionary::new());
+        let (page, dictionary) = (StringViewArray::new_null(0), Dictionary::of(Vec::new()));
         Self { page, dictionary, text: String::new(), offsets: vec![0], min: None, max: None }
     }
 

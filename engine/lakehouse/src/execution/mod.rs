@@ -7,9 +7,11 @@
 //! ```
 
 mod estimate;
+mod first_rows;
 mod join_order;
 mod joins;
 mod planner;
+mod pool;
 mod rules;
 
 pub(crate) use estimate::magnitude;
@@ -24,7 +26,7 @@ use arrow::array::RecordBatch;
 use arrow::compute::BatchCoalescer;
 use datafusion::execution::config::SessionConfig;
 use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
-use datafusion::execution::memory_pool::{GreedyMemoryPool, MemoryConsumer, MemoryReservation};
+use datafusion::execution::memory_pool::{GreedyMemoryPool, MemoryConsumer, MemoryPool, MemoryReservation};
 use datafusion::execution::runtime_env::{RuntimeEnv, RuntimeEnvBuilder};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::logical_expr::LogicalPlan;
@@ -38,11 +40,15 @@ use futures::stream::BoxStream;
 use futures::{FutureExt, StreamExt, TryStreamExt};
 use mlv_spark::{BATCH_ROWS, Pacer, Plan, SourceExec};
 use planner::Planner;
+use pool::SpillingPool;
 use std::sync::Arc;
 
 pub(crate) fn runtime(world: &World) -> Result<Arc<RuntimeEnv>> {
-    let disk = if world.can_spill { DiskManagerMode::OsTmpDirectory } else { DiskManagerMode::Disabled };
-    let builder = RuntimeEnvBuilder::new().with_memory_pool(Arc::new(GreedyMemoryPool::new(world.memory_bytes)));
+    let (disk, pool): (_, Arc<dyn MemoryPool>) = match world.can_spill {
+        true => (DiskManagerMode::OsTmpDirectory, Arc::new(SpillingPool::new(world.memory_bytes, world.threads))),
+        false => (DiskManagerMode::Disabled, Arc::new(GreedyMemoryPool::new(world.memory_bytes))),
+    };
+    let builder = RuntimeEnvBuilder::new().with_memory_pool(pool);
     Ok(builder.with_disk_manager_builder(DiskManagerBuilder::default().with_mode(disk)).build_arc()?)
 }
 

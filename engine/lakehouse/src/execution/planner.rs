@@ -2,7 +2,7 @@
 //! joins by, and would bring every operator and file format into the download.
 
 use super::estimate::Estimate;
-use super::join_order;
+use super::{first_rows, join_order};
 use crate::job::Job;
 use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{DFSchema, DFSchemaRef, internal_err};
@@ -11,7 +11,7 @@ use datafusion::logical_expr::execution_props::ExecutionProps;
 use datafusion::logical_expr::expr::physical_name;
 use datafusion::logical_expr::expr_rewriter::unnormalize_cols;
 use datafusion::logical_expr::{
-    Aggregate, Expr, FetchType, Limit, LogicalPlan, SkipType, Sort, TableScan, Unnest, Window,
+    Expr, FetchType, Limit, LogicalPlan, SkipType, Sort, TableScan, Unnest, Window,
 };
 use datafusion::physical_expr::aggregate::LoweredAggregateBuilder;
 use datafusion::physical_expr::{LexOrdering, PhysicalExpr, create_physical_expr, create_physical_sort_exprs};
@@ -55,7 +55,7 @@ pub(super) struct Step {
 
 pub(super) struct Planner<'a> {
     pub job: &'a Job,
-    /// Without one, nothing depends on the estimates.
+    /// Without one, close estimates are not worth reading tables' bounds for.
     has_join: bool,
 }
 
@@ -68,6 +68,11 @@ impl Planner<'_> {
     pub fn plan(&self, plan: &LogicalPlan) -> Result<Step> {
         if join_order::can_reorder(plan) {
             return join_order::plan(self, plan);
+        }
+        if let Some((window, call)) = first_rows::wanted_by(plan) {
+            let input = self.plan(&window.input)?;
+            let numbered = first_rows::plan(self, window, call, &input).transpose();
+            return self.node(plan, vec![numbered.unwrap_or_else(|| self.node(plan.inputs()[0], vec![input]))?]);
         }
         let inputs = plan.inputs().into_iter().map(|input| self.plan(input)).try_collect()?;
         self.node(plan, inputs)
@@ -93,8 +98,12 @@ impl Planner<'_> {
                 (Arc::new(operator), Estimate { rows: input.estimate.rows * share, ..input.estimate.clone() })
             }
             (LogicalPlan::Aggregate(aggregate), [input]) => {
-                let keys = if self.has_join { &aggregate.group_expr[..] } else { &[] };
-                (self.aggregate(aggregate, input)?, input.estimate.grouped(keys, &input.schema, width))
+                let keys = &aggregate.group_expr;
+                let estimate = match self.has_join {
+                    true => input.estimate.grouped(keys, &input.schema, width),
+                    false => Estimate::made(input.estimate.rows, width, false),
+                };
+                (self.aggregate(keys, &aggregate.aggr_expr, input)?, estimate)
             }
             (LogicalPlan::Window(window), [input]) => {
                 (self.window(window, input)?, input.estimate.clone().widened(input.estimate.rows, width))
@@ -124,15 +133,15 @@ impl Planner<'_> {
     }
 
     /// In two phases, which a later rule makes one where no exchange comes between them.
-    fn aggregate(&self, aggregate: &Aggregate, input: &Step) -> Result<Operator> {
+    pub fn aggregate(&self, keys: &[Expr], calls: &[Expr], input: &Step) -> Result<Operator> {
         let (rows, context) = (input.operator.schema(), Default::default());
         let key = |expr: &Expr| Ok((compile(expr, &input.schema)?, physical_name(expr)?));
-        let keys = match aggregate.group_expr.iter().map(key).collect::<Result<Vec<_>>>()? {
+        let keys = match keys.iter().map(key).collect::<Result<Vec<_>>>()? {
             none if none.is_empty() => PhysicalGroupBy::new(none, Vec::new(), Vec::new(), false),
             keys => PhysicalGroupBy::new_single(keys),
         };
         let call = |expr| LoweredAggregateBuilder::new(expr, &input.schema, &rows, &PROPS, &context).build();
-        let calls = aggregate.aggr_expr.iter().map(call).map_ok(|call| (call.aggregate, call.filter));
+        let calls = calls.iter().map(call).map_ok(|call| (call.aggregate, call.filter));
         let (calls, filters): (Vec<_>, Vec<_>) = calls.collect::<Result<_>>()?;
         let is_shared_out = !keys.is_empty() && self.job.lake.threads > 1;
         let mode = if is_shared_out { AggregateMode::FinalPartitioned } else { AggregateMode::Final };

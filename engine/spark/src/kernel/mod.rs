@@ -3,6 +3,7 @@
 
 mod input;
 mod output;
+mod repeats;
 
 pub(crate) use input::{In, Slot};
 pub(crate) use output::{Builder, Gather, Out, SkipRow, Text, check_size, list_array, map_array};
@@ -13,6 +14,7 @@ use arrow::compute::take;
 use arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{ColumnarValue, ScalarFunctionArgs, ScalarUDFImpl, Signature, Volatility};
+use itertools::Itertools;
 use mlv_api::Span;
 use std::any::TypeId;
 use std::hash::{Hash, Hasher};
@@ -81,6 +83,18 @@ impl Kernel {
             (Ok(array), _) if self.out.is_floating() => Ok(crate::values::nan::with_one_nan(array)?),
             (result, _) => result,
         }
+    }
+
+    /// Where the only column among the arguments has few distinct strings, each is worked on once.
+    fn run_once_a_value(&self, mut args: Vec<Arg>, rows: usize) -> Result<ArrayRef> {
+        // Copies of an array or of bytes would escape the limit on a result's size.
+        let may_share = !self.is_volatile() && !self.out.is_nested() && self.out != DataType::Binary;
+        let only = args.iter().positions(|arg| may_share && !arg.is_scalar).exactly_one().ok();
+        let Some((at, (firsts, places))) = only.and_then(|at| Some((at, repeats::distinct_rows(&args[at].array)?))) else {
+            return self.run(args, rows);
+        };
+        args[at].array = take(&args[at].array, &firsts, None)?;
+        Ok(take(&self.run(args, firsts.len())?, &places, None)?)
     }
 }
 
@@ -157,7 +171,7 @@ impl ScalarUDFImpl for Kernel {
         if !self.is_volatile() && args.iter().all(|arg| arg.is_scalar) {
             return Ok(ColumnarValue::Scalar(ScalarValue::try_from_array(&self.run(args, 1)?, 0)?));
         }
-        Ok(ColumnarValue::Array(self.run(args, call.number_rows)?))
+        Ok(ColumnarValue::Array(self.run_once_a_value(args, call.number_rows)?))
     }
 }
 
