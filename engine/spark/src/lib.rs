@@ -39,6 +39,6 @@ pub use settings::{Preference, Settings};
 pub use source::{
     BATCH_ROWS, BatchStream, Pacer, RowSource, SourceExec, memory_table, scan_of, source_of, with_standard_nans,
 };
-pub use types::{StructField, Type};
+pub use types::{StructField, Type, same_name};
 pub use values::{Json, TextReader, render_cells};
 pub use variable::Variable;

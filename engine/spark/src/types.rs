@@ -281,6 +281,6 @@ impl fmt::Display for Type {
 }
 
 /// Whether two identifiers are the same to Spark, which ignores letter case.
-pub(crate) fn same_name(a: &str, b: &str) -> bool {
+pub fn same_name(a: &str, b: &str) -> bool {
     a.eq_ignore_ascii_case(b) || (!a.is_ascii() && !b.is_ascii() && a.to_lowercase() == b.to_lowercase())
 }

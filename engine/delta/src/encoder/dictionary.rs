@@ -95,26 +95,33 @@ impl DenseDictionary {
             let mask = self.slots.len() - 1;
             self.values.iter().zip(1..).for_each(|(value, key)| self.slots[*value as usize & mask] = key);
         }
-        let (mask, mut count) = (self.slots.len() - 1, self.values.len());
-        self.values.resize(count + values.len(), 0);
-        let (slots, known) = (&mut self.slots[..=mask], &mut self.values[..]);
-        // With no branch, as whether a value is new cannot be predicted.
-        let key = |value: &i64| {
+        let (mask, mut keys) = (self.slots.len() - 1, vec![0; values.len()]);
+        let slots = &mut self.slots[..=mask];
+        // Most pages bring nothing new, which loads alone can show.
+        let mut misses = 0;
+        for (key, value) in keys.iter_mut().zip(values) {
+            let slot = slots[*value as usize & mask];
+            (*key, misses) = (slot.wrapping_sub(1), misses + usize::from(slot == 0));
+        }
+        let mut count = self.values.len();
+        self.values.resize(count + misses + 1, 0);
+        let known = &mut self.values[..];
+        for (key, value) in keys.iter_mut().zip(if misses > 0 { values } else { &[] }) {
+            // With no branch, as whether a value is new cannot be predicted.
             let slot = &mut slots[*value as usize & mask];
             let is_new = *slot == 0;
             known[count] = *value;
             count += usize::from(is_new);
             *slot = std::hint::select_unpredictable(is_new, count as u32, *slot);
-            *slot - 1
-        };
-        let keys = values.iter().map(key).collect();
+            *key = *slot - 1;
+        }
         self.values.truncate(count);
         keys
     }
 }
 
 #[inline(always)]
-fn first_slot(head: impl Head, slots: usize) -> usize {
+pub(super) fn first_slot(head: impl Head, slots: usize) -> usize {
     let folded = head.folded();
     ((folded ^ folded >> 32).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (u64::BITS - slots.trailing_zeros())) as usize
 }

@@ -1,7 +1,7 @@
 //! String values, and bounds for them that are short enough to keep in a footer.
 
 use super::column::{Bounds, Values};
-use super::dictionary::Dictionary;
+use super::dictionary::{Dictionary, first_slot};
 use arrow::array::{Array, ArrayRef, AsArray, StringViewArray};
 use arrow::compute::{max_string_view, min_string_view};
 use parquet::data_type::ByteArray;
@@ -10,6 +10,7 @@ use std::hash::BuildHasher;
 
 /// A view holds a string of up to this many bytes itself, with zeros after it.
 const INLINE_BYTES: u32 = 12;
+const RECENT_VIEWS: usize = 1024;
 const BOUND_BYTES: usize = 64;
 
 pub(super) struct Strings {
@@ -32,6 +33,24 @@ impl Strings {
 
     fn entry(&self, key: usize) -> &str {
         &self.text[self.offsets[key]..self.offsets[key + 1]]
+    }
+
+    #[inline(never)]
+    fn key(&mut self, row: usize) -> Option<u32> {
+        let Self { page, dictionary, text, offsets, .. } = self;
+        let (view, value) = (page.views()[row], page.value(row));
+        let key = if view as u32 <= INLINE_BYTES {
+            dictionary.key(view as i128, |_| true)?
+        } else {
+            let hash = foldhash::fast::FixedState::default().hash_one(value.as_bytes());
+            let head = i128::from(hash as i64) << 64 | i128::from(view as u64);
+            dictionary.key(head, |key| text.as_bytes()[offsets[key]..offsets[key + 1]] == *value.as_bytes())?
+        };
+        if key as usize == offsets.len() - 1 {
+            text.push_str(value);
+            offsets.push(text.len());
+        }
+        Some(key)
     }
 
     /// With a small dictionary, each string that the page uses is compared once.
@@ -58,22 +77,16 @@ impl Values for Strings {
     }
 
     fn keys(&mut self) -> Option<Vec<u32>> {
-        let Self { page, dictionary, text, offsets, .. } = self;
-        dictionary.reserve(page.len());
-        let mut keys = vec![0; page.len()];
-        for (row, (key, view)) in keys.iter_mut().zip(page.views().iter()).enumerate() {
-            *key = if *view as u32 <= INLINE_BYTES {
-                dictionary.key(*view as i128, |_| true)?
-            } else {
-                let value = page.value(row).as_bytes();
-                let hash = foldhash::fast::FixedState::default().hash_one(value);
-                let head = i128::from(hash as i64) << 64 | i128::from(*view as u64);
-                dictionary.key(head, |key| text.as_bytes()[offsets[key]..offsets[key + 1]] == *value)?
-            };
-            if *key as usize == offsets.len() - 1 {
-                text.push_str(page.value(row));
-                offsets.push(text.len());
+        let (views, mut keys) = (self.page.views().clone(), vec![0; self.page.len()]);
+        self.dictionary.reserve(views.len());
+        // Within one array, equal views are equal strings. No string is as long as these first ones say.
+        let mut recent = [(u128::MAX, 0); RECENT_VIEWS];
+        for (row, (key, view)) in keys.iter_mut().zip(views.iter()).enumerate() {
+            let known = &mut recent[first_slot(*view as i128, RECENT_VIEWS)];
+            if known.0 != *view {
+                *known = (*view, self.key(row)?);
             }
+            *key = known.1;
         }
         Some(keys)
     }

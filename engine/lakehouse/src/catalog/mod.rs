@@ -58,6 +58,8 @@ pub(crate) struct Lake {
     last_unique_micros: Mutex<i64>,
     /// The last version seen of each table, so that only newer commits are read.
     snapshots: Mutex<HashMap<(usize, Path), Arc<Snapshot>>>,
+    /// The names as last listed.
+    last_index: Mutex<Option<Arc<pins::Index>>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -105,6 +107,7 @@ impl Lake {
             exists: false.into(),
             last_unique_micros: Mutex::default(),
             snapshots: Mutex::default(),
+            last_index: Mutex::default(),
         };
         lake.check_allowed_sources()?;
         let paths = (Path::from(IDENTITY), CLOCK.into());
@@ -137,6 +140,7 @@ impl Lake {
             exists: self.exists().into(),
             last_unique_micros: self.unique_micros().into(),
             snapshots: Mutex::default(),
+            last_index: Mutex::default(),
         }
     }
 

@@ -183,7 +183,7 @@ impl Lake {
         }
     }
 
-    /// The log goes last and newest first, so that a reader who comes early finds a gap, never an old version.
+    /// The log goes last and its newest commit first, so that a reader who comes early finds a gap, never an old version.
     async fn copy_table(&self, from: &Table, files: &[Path], to: &Table) -> Result<()> {
         let copy = |file: &Path| {
             let (file, depth) = (file.clone(), from.root.parts().count());
@@ -192,10 +192,13 @@ impl Lake {
         };
         let (log, data): (Vec<&Path>, Vec<&Path>) =
             files.iter().partition(|file| file.prefix_matches(&from.log_folder()));
-        let copies: Vec<_> = data.into_iter().map(&copy).collect();
-        in_parallel(copies).await.into_iter().collect::<Result<(), _>>()?;
-        for file in log.into_iter().rev() {
-            copy(file).await?;
+        let is_commit =
+            |file: &&Path| file.filename().and_then(|name| name.strip_suffix(".json")?.parse::<u64>().ok()).is_some();
+        let newest = log.iter().copied().filter(is_commit).max();
+        let (newest, older): (Vec<&Path>, Vec<&Path>) = log.into_iter().partition(|file| Some(*file) == newest);
+        for stage in [data, newest, older] {
+            let copies: Vec<_> = stage.iter().map(|file| copy(file)).collect();
+            in_parallel(copies).await.into_iter().collect::<Result<(), _>>()?;
         }
         Ok(())
     }

@@ -35,7 +35,7 @@ pub(crate) struct Pins {
 
 /// The names in the lake. Other tools' folders may be in any letter case.
 #[derive(Clone, Default)]
-struct Index {
+pub(super) struct Index {
     /// Each with its folder, if it has one.
     schemas: BTreeMap<String, Option<Path>>,
     folders: BTreeMap<TableName, Vec<Path>>,
@@ -120,6 +120,7 @@ impl Pins {
             return Ok(index);
         }
         let index = Arc::new(Index::read(&self.lake).await?);
+        *self.lake.last_index.lock() = Some(index.clone());
         Ok(self.index.lock().get_or_insert(index).clone())
     }
 
@@ -172,9 +173,21 @@ impl Pins {
         let object = match name.is_path() {
             _ if name.is_files() => Ok(None),
             true => self.at_path(&name.name, None).await.map(|snapshot| snapshot.map(Object::Table)),
-            false => self.read(&*self.index().await?, name).await,
+            false => self.find(name).await,
         };
         self.objects.lock().entry(name.clone()).or_insert(object).clone()
+    }
+
+    /// What is still where it was last seen needs no listing, whose time grows with the lake.
+    async fn find(&self, name: &TableName) -> Result<Option<Object>> {
+        let earlier = self.lake.last_index.lock().clone().filter(|_| self.index.lock().is_none());
+        if let Some(earlier) = earlier.filter(|earlier| earlier.folders.contains_key(name)) {
+            self.lake.finish_moves().await?;
+            if let Ok(Some(object)) = self.read(&earlier, name).await {
+                return Ok(Some(object));
+            }
+        }
+        self.read(&*self.index().await?, name).await
     }
 
     async fn at_path(&self, path: &str, secret: Option<&str>) -> Result<Option<Arc<Snapshot>>> {

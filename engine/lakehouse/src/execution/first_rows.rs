@@ -29,7 +29,11 @@ const MIN_ROWS: f64 = 10_000.0;
 /// The window below a filter that passes only the rows that it numbers 1.
 pub(super) fn wanted_by(plan: &LogicalPlan) -> Option<(&Window, &WindowFunctionParams)> {
     let LogicalPlan::Filter(filter) = plan else { return None };
-    let LogicalPlan::Window(window) = &*filter.input else { return None };
+    let below = match &*filter.input {
+        LogicalPlan::Projection(picks) if picks.expr.iter().all(|expr| expr.try_as_col().is_some()) => &picks.input,
+        other => other,
+    };
+    let LogicalPlan::Window(window) = below else { return None };
     let [call] = &window.window_expr[..] else { return None };
     let call = if let Expr::Alias(alias) = call { &alias.expr } else { call };
     let Expr::WindowFunction(call) = call else { return None };
@@ -48,23 +52,31 @@ pub(super) fn wanted_by(plan: &LogicalPlan) -> Option<(&Window, &WindowFunctionP
 }
 
 /// The window's rows that are numbered 1, unless its size or types are better sorted.
-pub(super) fn plan(planner: &Planner, window: &Window, call: &WindowFunctionParams, input: &Step) -> Result<Option<Step>> {
+pub(super) fn plan(
+    planner: &Planner,
+    window: &Window,
+    call: &WindowFunctionParams,
+    input: &Step,
+) -> Result<Option<Step>> {
     let (keys, columns) = (&call.partition_by, input.schema.columns().into_iter().map(Expr::Column).collect_vec());
     let has_type = |expr: &Expr, test: fn(&DataType) -> bool| expr.get_type(&input.schema).is_ok_and(|own| test(&own));
     // Floats that are equal may differ in their bits, so a row keeps its own.
     let is_exact = |expr: &Expr| has_type(expr, |own| !own.is_nested() && !own.is_floating());
-    let mut parts = call.order_by.iter().map(|key| (&key.expr, SortOptions::new(!key.asc, key.nulls_first))).collect_vec();
+    let mut parts =
+        call.order_by.iter().map(|key| (&key.expr, SortOptions::new(!key.asc, key.nulls_first))).collect_vec();
     let is_fit = keys.iter().all(|key| columns.contains(key) && is_exact(key))
         && parts.iter().all(|(key, _)| has_type(key, |own| !own.is_nested()));
     if keys.is_empty() || !is_fit || input.estimate.rows < MIN_ROWS {
         return Ok(None);
     }
-    let is_kept = |column: &&Expr| keys.contains(column) || (is_exact(column) && parts.iter().any(|part| part.0 == *column));
+    let is_kept =
+        |column: &&Expr| keys.contains(column) || (is_exact(column) && parts.iter().any(|part| part.0 == *column));
     let rest = columns.iter().filter(|column| !is_kept(column)).collect_vec();
     parts.extend(rest.into_iter().map(|column| (column, SortOptions::default())));
     let types: Vec<DataType> = parts.iter().map(|(expr, _)| expr.get_type(&input.schema)).try_collect()?;
     let fields = types.iter().zip(&parts).map(|(own, (_, order))| SortField::new_with_options(own.clone(), *order));
-    let converter = RowConverter::new(fields.collect()).ok().filter(|_| parts.iter().any(|part| part.0.any_column_refs()));
+    let converter =
+        RowConverter::new(fields.collect()).ok().filter(|_| parts.iter().any(|part| part.0.any_column_refs()));
     let Some(converter) = converter.map(Arc::new) else { return Ok(None) };
 
     let exprs = parts.iter().map(|(expr, _)| Expr::clone(expr)).collect();
@@ -73,7 +85,8 @@ pub(super) fn plan(planner: &Planner, window: &Window, call: &WindowFunctionPara
     let (schema, width) = (Arc::new(DFSchema::try_from(operator.schema())?), keys.len() + 1);
     let groups = Step { operator, schema, estimate: input.estimate.grouped(keys, &input.schema, width) };
 
-    let fields: Fields = types.iter().enumerate().map(|(at, own)| Field::new(at.to_string(), own.clone(), true)).collect();
+    let fields: Fields =
+        types.iter().enumerate().map(|(at, own)| Field::new(at.to_string(), own.clone(), true)).collect();
     let mut found = groups.schema.columns().into_iter().map(Expr::Column).collect_vec();
     let row = found.split_off(keys.len()).into_iter().map(|bytes| unpacked(converter.clone(), bytes, fields.clone()));
     let named = groups.schema.fields().iter().take(keys.len()).cloned();

@@ -2,6 +2,8 @@
 
 use super::estimate::{Estimate, OTHER_SHARE, join_divisor};
 use super::planner::{Operator, Planner, Step, compile};
+use super::range_join::{RangeJoin, RangeJoinExec};
+use super::ranges::Ends;
 use crate::error::Error;
 use arrow::compute::SortOptions;
 use datafusion::common::{DFSchema, NullEquality};
@@ -18,6 +20,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 /// A table of fewer rows is built quicker by one thread than it is shared out.
 const MIN_PARTITIONED_ROWS: f64 = 131_072.0;
+/// With fewer rows on one side, a nested loop is as quick.
+const MIN_RANGE_ROWS: f64 = 32.0;
 /// What a hash table adds to each row.
 const SLOT_BYTES: f64 = 24.0;
 
@@ -98,6 +102,9 @@ impl Planner<'_> {
 
     /// DataFusion's operators hold their left input and stream their right.
     fn join_operator(&self, left: &Step, right: &Step, condition: &Condition) -> Result<Operator> {
+        if let Some(join) = range_join(left, right, condition)? {
+            return Ok(join);
+        }
         let (Condition { kind, keys, filter, nulls }, lake) = (condition, &self.job.lake);
         let key = |(a, b): &(Expr, Expr)| Ok((compile(a, &left.schema)?, compile(b, &right.schema)?));
         let keys: JoinOn = keys.iter().map(key).collect::<Result<_>>()?;
@@ -132,6 +139,22 @@ impl Planner<'_> {
         let join = join.with_partition_mode(mode).build()?;
         if swaps { join.swap_inputs(mode) } else { Ok(Arc::new(join)) }
     }
+}
+
+fn range_join(left: &Step, right: &Step, Condition { kind, keys, filter, .. }: &Condition) -> Result<Option<Operator>> {
+    let is_large = left.estimate.rows.min(right.estimate.rows) >= MIN_RANGE_ROWS;
+    let Some(filter) = filter.as_ref().filter(|_| keys.is_empty() && is_large) else { return Ok(None) };
+    let holds_left = match kind {
+        JoinType::Inner => left.bytes() <= right.bytes(),
+        JoinType::Right => true,
+        JoinType::Left | JoinType::LeftSemi | JoinType::LeftAnti => false,
+        _ => return Ok(None),
+    };
+    let (held, streamed) = if holds_left { (left, right) } else { (right, left) };
+    let Some((held_ends, streamed_ends)) = Ends::in_condition(filter, held, streamed)? else { return Ok(None) };
+    let join =
+        RangeJoin { kind: *kind, holds_left, held_ends, streamed_ends, filter: join_filter(filter, left, right)? };
+    Ok(Some(Arc::new(RangeJoinExec::new(Arc::new(join), held.operator.clone(), streamed.operator.clone()))))
 }
 
 /// It is evaluated on just the columns that it reads, the left ones first.

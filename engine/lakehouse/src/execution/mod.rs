@@ -12,6 +12,8 @@ mod join_order;
 mod joins;
 mod planner;
 mod pool;
+mod range_join;
+mod ranges;
 mod rules;
 
 pub(crate) use estimate::magnitude;

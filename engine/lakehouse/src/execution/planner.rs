@@ -8,11 +8,9 @@ use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{DFSchema, DFSchemaRef, internal_err};
 use datafusion::error::Result;
 use datafusion::logical_expr::execution_props::ExecutionProps;
-use datafusion::logical_expr::expr::physical_name;
+use datafusion::logical_expr::expr::{WindowFunctionParams, physical_name};
 use datafusion::logical_expr::expr_rewriter::unnormalize_cols;
-use datafusion::logical_expr::{
-    Expr, FetchType, Limit, LogicalPlan, SkipType, Sort, TableScan, Unnest, Window,
-};
+use datafusion::logical_expr::{Expr, FetchType, Limit, LogicalPlan, SkipType, Sort, TableScan, Unnest, Window};
 use datafusion::physical_expr::aggregate::LoweredAggregateBuilder;
 use datafusion::physical_expr::{LexOrdering, PhysicalExpr, create_physical_expr, create_physical_sort_exprs};
 use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode, PhysicalGroupBy};
@@ -71,11 +69,26 @@ impl Planner<'_> {
         }
         if let Some((window, call)) = first_rows::wanted_by(plan) {
             let input = self.plan(&window.input)?;
-            let numbered = first_rows::plan(self, window, call, &input).transpose();
-            return self.node(plan, vec![numbered.unwrap_or_else(|| self.node(plan.inputs()[0], vec![input]))?]);
+            return self.first_rows(plan, window, call, &input);
         }
         let inputs = plan.inputs().into_iter().map(|input| self.plan(input)).try_collect()?;
         self.node(plan, inputs)
+    }
+
+    /// `plan` is the window, or a step above it.
+    fn first_rows(
+        &self,
+        plan: &LogicalPlan,
+        window: &Window,
+        call: &WindowFunctionParams,
+        input: &Step,
+    ) -> Result<Step> {
+        match plan {
+            LogicalPlan::Window(_) => {
+                first_rows::plan(self, window, call, input)?.map_or_else(|| self.node(plan, vec![input.clone()]), Ok)
+            }
+            _ => self.node(plan, vec![self.first_rows(plan.inputs()[0], window, call, input)?]),
+        }
     }
 
     /// Kept out of [`Self::plan`], so that its recursion takes little stack.

@@ -19,8 +19,7 @@ pub(super) fn fit(
     span: Span,
 ) -> Result<Vec<Assignment>> {
     let mut fields = target.metadata.schema()?.fields.clone();
-    let is_new =
-        |column: &&OutputColumn| !fields.iter().any(|field| field.name.to_lowercase() == column.name.to_lowercase());
+    let is_new = |column: &&OutputColumn| !fields.iter().any(|field| mlv_spark::same_name(&field.name, &column.name));
     let extra = given.iter().filter(is_new).cloned().collect_vec();
     if !extra.is_empty() {
         if !options.merge_schema {

@@ -12,6 +12,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 const FILES_AHEAD: usize = 8;
+/// Such a partition's time goes to waiting for storage.
+const SMALL_PARTITION_BYTES: u64 = 1 << 20;
+const SMALL_PARTITIONS_AT_ONCE: usize = 16;
 
 pub(super) struct Rewrite {
     pub job: Job,
@@ -28,7 +31,12 @@ impl Rewrite {
         let data = DataWriter::with_file_bytes(table, &self.snapshot.metadata, self.sizes.target, lake.now_ms())?;
         // Each thread holds up to a file, so they share either the partitions or one partition's files.
         let is_wide = partitions.len() >= lake.threads && self.zorder.is_empty();
-        let (at_once, threads_each) = if is_wide { (lake.threads, 1) } else { (1, lake.threads) };
+        let is_small = |files: &Vec<Arc<Add>>| files.iter().map(|file| file.size).sum::<u64>() < SMALL_PARTITION_BYTES;
+        let (at_once, threads_each) = match partitions.iter().all(is_small) {
+            true => (lake.threads.max(SMALL_PARTITIONS_AT_ONCE), 1),
+            false if is_wide => (lake.threads, 1),
+            false => (1, lake.threads),
+        };
         let (this, has_failed) = (Arc::new(self), Arc::new(AtomicBool::new(false)));
         let blank = data.sibling();
         let work = move |files: Vec<Arc<Add>>| {

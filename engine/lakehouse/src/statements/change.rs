@@ -144,7 +144,7 @@ fn plan(
     if let Some((source, _)) = change.source.as_ref().filter(|_| evolves_schema && has_star) {
         let (mut fields, mut extra) =
             (target.metadata.schema()?.fields.clone(), resolver.source_columns(&change.ctes, source)?);
-        extra.retain(|column| !fields.iter().any(|field| field.name.to_lowercase() == column.name.to_lowercase()));
+        extra.retain(|column| !fields.iter().any(|field| mlv_spark::same_name(&field.name, &column.name)));
         if !extra.is_empty() {
             fields.extend(fields_of(&extra)?);
             set_columns(job, &mut target.metadata, fields)?;

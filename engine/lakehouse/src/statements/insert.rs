@@ -85,8 +85,7 @@ fn check_arity(columns: &[Ident], values: usize, span: Span) -> Result<()> {
 
 fn position(schema: &Schema, column: &Ident) -> Result<usize> {
     let names = || schema.fields.iter().map(|field| field.name.as_str());
-    let lowered = column.value.to_lowercase();
-    names().position(|name| name.to_lowercase() == lowered).ok_or_else(|| {
+    names().position(|name| mlv_spark::same_name(name, &column.value)).ok_or_else(|| {
         let error =
             Error::new("UNRESOLVED_COLUMN.WITH_SUGGESTION", format!("The table has no column `{}`.", column.value));
         error.suggesting(&column.value, names()).at(column.span)

@@ -1,6 +1,6 @@
 //! `PUBLISH LAKE`: a copy for a static host, which holds the current rows and only what else is asked for.
 
-use crate::catalog::{Object, found};
+use crate::catalog::{Object, found, in_parallel};
 use crate::error::{Result, bail};
 use crate::job::Job;
 use crate::load::FILES;
@@ -12,6 +12,7 @@ use mlv_spark::ast::Publish;
 use object_store::path::Path;
 use object_store::prefix::PrefixStore;
 use object_store::{ObjectMeta, ObjectStore, ObjectStoreExt};
+use parking_lot::Mutex;
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -20,6 +21,8 @@ const LAKE_FOLDERS: [&str; 3] = ["Tables", FILES, "_mlv"];
 const UNFINISHED: &str = "_mlv/publishing";
 /// Files pass through memory whole.
 const PARALLEL_COPIES: usize = 4;
+/// Such tables are copied many at a time, as their time goes to waiting for storage.
+const SMALL_TABLE_BYTES: u64 = 4 << 20;
 
 pub(crate) async fn publish(job: &Job, request: Publish) -> Result<Outcome> {
     let place = match job.run {
@@ -44,13 +47,15 @@ pub(super) async fn write_to(job: &Job, place: &Place, request: &Publish) -> Res
         snapshots.extend(if let Object::Table(snapshot) = object? { Some(snapshot) } else { None });
     }
     site.put(&UNFINISHED.into(), "".into()).await?;
-    let mut copier = Copier { job, site: site.clone(), written: HashSet::new() };
-    for snapshot in &snapshots {
-        if request.history {
-            copier.with_history(snapshot).await?
-        } else {
-            copier.current_rows(snapshot, request.files).await?
-        }
+    let copier = Copier { job, site: site.clone(), written: Mutex::default() };
+    let (small, large): (Vec<_>, Vec<_>) =
+        snapshots.iter().partition(|table| table.size_in_bytes() < SMALL_TABLE_BYTES);
+    in_parallel(small.into_iter().map(|table| copier.table(table, request)).collect::<Vec<_>>())
+        .await
+        .into_iter()
+        .collect::<Result<()>>()?;
+    for table in large {
+        copier.table(table, request).await?;
     }
     let extras = [(FILES, request.files), ("_mlv/dropped", request.dropped_rows), ("_mlv/runs", request.history)];
     let always = ["_mlv/schemas", "_mlv/views", "_mlv/shortcuts"].map(|folder| (folder, true));
@@ -60,7 +65,7 @@ pub(super) async fn write_to(job: &Job, place: &Place, request: &Publish) -> Res
     }
     let (path, identity) = job.lake.identity()?;
     site.put(&path, identity.into()).await?;
-    copier.written.insert(path);
+    copier.written.lock().insert(path);
     copier.finish().await?;
     Ok(snapshots.len() as u64)
 }
@@ -97,12 +102,12 @@ async fn check_is_ours(site: &Arc<dyn ObjectStore>, place: &Place) -> Result<()>
 struct Copier<'a> {
     job: &'a Job,
     site: Arc<dyn ObjectStore>,
-    written: HashSet<Path>,
+    written: Mutex<HashSet<Path>>,
 }
 
 impl Copier<'_> {
-    async fn copy(&mut self, files: Vec<Path>) -> Result<()> {
-        self.written.extend(files.iter().cloned());
+    async fn copy(&self, files: Vec<Path>) -> Result<()> {
+        self.written.lock().extend(files.iter().cloned());
         let (job, site) = (self.job, &self.site);
         let copy = |file: Path| async move {
             job.pace().await?;
@@ -112,8 +117,15 @@ impl Copier<'_> {
         futures::stream::iter(files).map(copy).buffer_unordered(PARALLEL_COPIES).try_collect().await
     }
 
+    async fn table(&self, snapshot: &Snapshot, request: &Publish) -> Result<()> {
+        match request.history {
+            true => self.with_history(snapshot).await,
+            false => self.current_rows(snapshot, request.files).await,
+        }
+    }
+
     /// Commits made since the snapshot stay out, as the listing may lack their files.
-    async fn with_history(&mut self, snapshot: &Snapshot) -> Result<()> {
+    async fn with_history(&self, snapshot: &Snapshot) -> Result<()> {
         let (log, next) = (snapshot.table.log_folder(), format!("{:020}", snapshot.version + 1));
         let is_later = |file: &Path| {
             file.parent().as_ref() == Some(&log)
@@ -124,7 +136,7 @@ impl Copier<'_> {
     }
 
     /// The record of loaded files names them, so it goes only where they go.
-    async fn current_rows(&mut self, snapshot: &Snapshot, has_files: bool) -> Result<()> {
+    async fn current_rows(&self, snapshot: &Snapshot, has_files: bool) -> Result<()> {
         let (from, now) = (&snapshot.table, self.job.lake.now_ms());
         let to = Table { store: self.site.clone(), root: from.root.clone(), address: None };
         let (plain, mixed): (Vec<&Arc<Add>>, Vec<_>) =
@@ -143,16 +155,17 @@ impl Copier<'_> {
         }
         writer.finish().await?;
         for file in writer.files() {
-            self.written.insert(to.data_path(&file.path)?);
+            self.written.lock().insert(to.data_path(&file.path)?);
         }
         let files = plain.into_iter().map(|file| Add::clone(file)).chain(writer.files().to_vec()).collect();
-        self.written.extend(snapshot.transplant(to, files, has_files, now).await?);
+        let log = snapshot.transplant(to, files, has_files, now).await?;
+        self.written.lock().extend(log);
         Ok(())
     }
 
     async fn finish(self) -> Result<()> {
         let (current, stale): (Vec<_>, Vec<_>) =
-            lake_files(&self.site).await?.into_iter().partition(|file| self.written.contains(&file.location));
+            lake_files(&self.site).await?.into_iter().partition(|file| self.written.lock().contains(&file.location));
         let index: Vec<_> =
             current.into_iter().map(|file| IndexEntry { path: file.location.into(), size: file.size }).collect();
         self.site.put(&INDEX.into(), serde_json::to_vec(&index)?.into()).await?;

@@ -90,7 +90,8 @@ impl Kernel {
         // Copies of an array or of bytes would escape the limit on a result's size.
         let may_share = !self.is_volatile() && !self.out.is_nested() && self.out != DataType::Binary;
         let only = args.iter().positions(|arg| may_share && !arg.is_scalar).exactly_one().ok();
-        let Some((at, (firsts, places))) = only.and_then(|at| Some((at, repeats::distinct_rows(&args[at].array)?))) else {
+        let Some((at, (firsts, places))) = only.and_then(|at| Some((at, repeats::distinct_rows(&args[at].array)?)))
+        else {
             return self.run(args, rows);
         };
         args[at].array = take(&args[at].array, &firsts, None)?;

@@ -112,6 +112,15 @@ impl Resolver<'_> {
             let value = match branches.len() {
                 0 => nothing,
                 _ if change.source.is_none() => branches.remove(0).1,
+                // As with `SET *` and `INSERT *`. Planning a CASE for each column of a wide table takes seconds.
+                _ if branches
+                    .iter()
+                    .map(|(_, value)| value.expr.try_as_col())
+                    .all_equal_value()
+                    .is_ok_and(|all| all.is_some()) =>
+                {
+                    branches.remove(0).1
+                }
                 _ => site.case(branches, nothing)?,
             };
             values.push((column.column.clone(), value));

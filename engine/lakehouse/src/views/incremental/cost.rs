@@ -160,6 +160,11 @@ impl Estimator<'_> {
                 };
                 own.cost += if is_changed { rescans * own.reading } else { 0.0 };
                 own.computing += work;
+                if rescans > 1.0 {
+                    // Each group that is touched is computed whole, as it was and as it is. A few large ones all are.
+                    let touched = own.changed * own.rows / self.view.estimated_rows().max(1) as f64;
+                    own.cost += rescans * touched.min(1.0) * own.computing;
+                }
                 own.cost += work * own.changed.min(1.0) * 2.0;
                 let groups = if keys.is_empty() { 1.0 } else { own.rows / 4.0 };
                 return Estimate {
