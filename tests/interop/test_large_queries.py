@@ -44,3 +44,9 @@ def test_functions_of_repeated_strings_give_each_row_its_own_result(large):
     few = large.sql(f"SELECT w, {calls}, n FROM (SELECT w, count(*) AS n FROM t GROUP BY w) ORDER BY w")
     assert many == few
     assert [row["a"] for row in many][-2:] == ["tea", "i̇stanbul"]
+
+
+def test_a_window_over_all_rows_keeps_to_the_memory_limit(large):
+    query = "SELECT max(n) AS n FROM (SELECT count(text) OVER () AS n FROM (SELECT repeat(string(id), 2000) AS text FROM t))"
+    assert large.sql(query) == [{"n": 30_000}]
+    assert "MLV_OUT_OF_MEMORY" in large.refusal("--memory", "100", "sql", query)

@@ -139,6 +139,10 @@ BEGIN TRANSACTION
 --> mlv does not support transactions.
 --> Each statement commits by itself. A script is BEGIN, statements, then END.
 
+COMMIT
+--> error MLV_UNSUPPORTED at «COMMIT»
+--> mlv does not support COMMIT.
+
 BEGIN END;
 BEGIN SET spark.sql.session.timeZone = Asia/Tokyo; IF NULL THEN SELECT 1; ELSE SELECT current_timezone(); END IF; END
 --> Ran a script of 0 steps

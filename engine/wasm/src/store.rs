@@ -16,6 +16,8 @@ use std::fmt;
 use std::ops::Range;
 use wasm_bindgen::{JsCast, JsValue};
 
+/// Each read is a transaction or a message, which costs more than this many unwanted bytes.
+const MAX_GAP_BYTES: u64 = 64 << 10;
 const PARALLEL_DELETES: usize = 16;
 
 #[derive(Clone)]
@@ -108,8 +110,7 @@ impl ObjectStore for HostStore {
     }
 
     async fn get_ranges(&self, path: &Path, ranges: &[Range<u64>]) -> Result<Vec<Bytes>> {
-        let reads: Vec<_> = ranges.iter().map(|range| self.read(path, range.clone())).collect();
-        futures::future::try_join_all(reads).await
+        object_store::coalesce_ranges(ranges, |range| self.read(path, range), MAX_GAP_BYTES).await
     }
 
     fn delete_stream(&self, paths: BoxStream<'static, Result<Path>>) -> BoxStream<'static, Result<Path>> {

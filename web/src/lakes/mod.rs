@@ -40,7 +40,10 @@ pub async fn open(state: State) -> Result<Report, Diagnostic> {
     };
     state.download.set(None);
     state.engine.set_value(Some(lake?));
-    state.look_at_lake().await?;
+    // With nothing to fill, the look that follows every action is soon enough.
+    if !matches!(&place, Place::Stored(record) if record.is_filled) {
+        state.look_at_lake().await?;
+    }
     let report = fill(state, &place).await;
     if !place.is_embedded() {
         keep_offline(state);

@@ -6,6 +6,7 @@
 //!                              join_order, joins ──▶ estimate
 //! ```
 
+mod counted;
 mod estimate;
 mod first_rows;
 mod join_order;
@@ -84,7 +85,7 @@ impl Job {
         let rules = rules::physical_rules();
         let operators = rules.iter().try_fold(planned, |plan, rule| rule.optimize(plan, config.options()))?;
         check_plan_tree_sanity(&operators, &config.options().optimizer)?;
-        Ok(operators)
+        Ok(counted::with_windows_counted(operators)?)
     }
 
     /// The streams that together hold the plan's rows.
@@ -134,6 +135,11 @@ impl Job {
         let batches = futures::future::try_join_all(parts.collect::<Vec<_>>()).await?.concat();
         Ok((batches, held))
     }
+}
+
+/// What a batch takes in an operator that gathers its input, and then copies it into one.
+fn held_bytes(batch: &RecordBatch) -> usize {
+    batch.columns().iter().map(mlv_delta::bytes_in_use).sum::<usize>().saturating_mul(2)
 }
 
 /// Coalescing copies the rows, so that a few of them do not keep a whole page of strings alive.

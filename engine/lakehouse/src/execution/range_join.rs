@@ -69,8 +69,7 @@ async fn hold(input: Operator, join: Arc<RangeJoin>, context: Arc<TaskContext>) 
     let memory = MemoryConsumer::new("a range join").register(context.memory_pool());
     let (mut stream, mut batches) = (input.execute(0, context)?, Vec::new());
     while let Some(batch) = stream.try_next().await? {
-        let bytes: usize = batch.columns().iter().map(mlv_delta::bytes_in_use).sum();
-        memory.try_grow(2 * bytes + batch.num_rows() * RANGE_BYTES)?;
+        memory.try_grow(super::held_bytes(&batch) + batch.num_rows() * RANGE_BYTES)?;
         batches.push(batch);
     }
     let rows = concat_batches(&input.schema(), &batches)?;
