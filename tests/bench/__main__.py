@@ -10,6 +10,8 @@ from pathlib import Path
 
 from tests.bench import (
     browser,
+    capacity,
+    clicks_refresh,
     delta,
     incremental,
     loads,
@@ -46,8 +48,10 @@ def main() -> None:
         "startup": startup.run,
         "tpch": lambda: tpch.run(options.scale),
         "memory": lambda: memory.run(options.scale, options.memory),
+        "capacity": lambda: capacity.run(options.scale),
+        "clicks": lambda: clicks_refresh.run(options.scale),
         "project": project.run,
-        "wide": lambda: wide.run(options.scale),
+        "wide": lambda: wide.run(options.scale, options.part),
         "delta": lambda: delta.run(options.scale),
         "incremental": lambda: incremental.run(options.scale, options.part, timed_rounds()),
         "loads": lambda: loads.run(options.scale, options.part),
@@ -83,8 +87,8 @@ def parse_arguments(names: list[str]) -> argparse.Namespace:
     )
     parser.add_argument("--scale", type=float, default=USUAL_SCALE, help="TPC-H scale factor (default: %(default)s)")
     parser.add_argument("--only", choices=names, action="append", help="run just this one; may be repeated")
-    parts = sorted({*loads.PARTS, *incremental.PARTS})
-    parser.add_argument("--part", choices=parts, help="of loads and incremental, run just this part")
+    parts = sorted({*loads.PARTS, *incremental.PARTS, *wide.PARTS})
+    parser.add_argument("--part", choices=parts, help="of loads, incremental and wide, run just this part")
     rounds_help = f"time this many rounds (default: {TIMED_ROUNDS}, or fewer where a table says so)"
     parser.add_argument("--rounds", type=int, help=rounds_help)
     memory_help = "of memory, the limit that mlv is given (default: %(default)s)"

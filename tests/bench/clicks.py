@@ -6,7 +6,7 @@ Every view's query is valid in both Spark SQL and DuckDB.
 
 import duckdb
 
-from tests.bench.equality import require_same_rows
+from tests.bench.equality import require_same_digest
 from tests.bench.lake import Lake
 from tests.bench.pipeline import define_over_files
 
@@ -44,10 +44,13 @@ VIEWS = {
         FROM steps a JOIN steps b ON a.visitor = b.visitor AND a.visit = b.visit AND a.second < b.second
         GROUP BY a.section, b.section""",
 }
+DEFINITIONS = {name: f"CREATE MATERIALIZED LAKE VIEW {name} AS {query}" for name, query in VIEWS.items()}
+CLICKS_OF_A_VISITOR = 20
 
 
-def clicks(first: int, end: int, visitors: int) -> str:
-    """A click a second. Each visitor's come in bursts."""
+def clicks(first: int, end: int, rows: int) -> str:
+    """A click a second, on a site that has about `rows` in all. Each visitor's come in bursts."""
+    visitors = rows // CLICKS_OF_A_VISITOR
     return f"""
         SELECT id, pmod(hash(id DIV 600, id % 100), {visitors}) AS visitor, id AS second,
                concat('/', elt(pmod(hash(id), 20) DIV 6 + 1, 'home', 'search', 'item', 'checkout'), '/?item=',
@@ -56,20 +59,22 @@ def clicks(first: int, end: int, visitors: int) -> str:
         FROM range({first}, {end})"""
 
 
-def steps(rows: int) -> dict[str, list[str]]:
-    """mlv's arguments for each step. Visitors and campaigns grow with the clicks."""
-    visitors = rows // 20
-    sources = [
-        f"CREATE TABLE clicks AS {clicks(0, rows, visitors)}",
-        f"CREATE TABLE visitors AS SELECT int(id) AS visitor, concat('c', id % 40) AS country FROM range({visitors})",
-        "CREATE TABLE campaigns AS SELECT id AS campaign, id * 200 AS opens, id * 200 + 300 AS closes "
-        f"FROM range({rows // 200})",
-    ]
+def sources(rows: int) -> str:
+    """Visitors and campaigns grow with the clicks."""
+    return f"""
+        CREATE TABLE clicks AS {clicks(0, rows, rows)};
+        CREATE TABLE visitors AS
+        SELECT int(id) AS visitor, concat('c', id % 40) AS country FROM range({rows // CLICKS_OF_A_VISITOR});
+        CREATE TABLE campaigns AS
+        SELECT id AS campaign, id * 200 AS opens, id * 200 + 300 AS closes FROM range({rows // 200})"""
+
+
+def steps(rows: int) -> dict[str, str]:
     return {
-        "Sources": ["sql", ";".join(sources)],
-        **{name: ["sql", f"CREATE MATERIALIZED LAKE VIEW {name} AS {query}"] for name, query in VIEWS.items()},
-        "Append 1%": ["sql", f"INSERT INTO clicks {clicks(rows, rows + rows // 100, visitors)}"],
-        "Refresh": ["refresh"],
+        "Sources": sources(rows),
+        **DEFINITIONS,
+        "Append 1%": f"INSERT INTO clicks {clicks(rows, rows + rows // 100, rows)}",
+        "REFRESH after it": "REFRESH MATERIALIZED LAKE VIEWS",
     }
 
 
@@ -80,4 +85,4 @@ def require_right_rows(lake: Lake) -> None:
             define_over_files(connection, name, lake.delta_table(name).file_uris())
         for name, query in VIEWS.items():
             connection.execute(f"CREATE TABLE {name} AS {query}")
-            require_same_rows(connection, lake.delta_table(name), name)
+            require_same_digest(connection, lake.delta_table(name), name)

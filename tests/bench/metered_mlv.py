@@ -4,7 +4,6 @@ import json
 import subprocess
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from tests.bench import process_meter
@@ -17,10 +16,10 @@ def run_metered(lake: Lake, *arguments: str) -> tuple[Sample, list[dict[str, Any
     return sample, last_rows(printed)
 
 
-def metered(command: Sequence[str], folder: Path | None = None) -> tuple[Sample, str]:
+def metered(command: Sequence[str]) -> tuple[Sample, str]:
     """Of any command that must succeed, with what it prints."""
     meter = [sys.executable, "-I", process_meter.__file__]
-    finished = subprocess.run([*meter, *command], capture_output=True, encoding="utf-8", cwd=folder)
+    finished = subprocess.run([*meter, *command], capture_output=True, encoding="utf-8")
     if finished.returncode != 0:
         raise MlvError(f"{' '.join(command)} failed:\n{finished.stderr}")
     reading = json.loads(finished.stdout)

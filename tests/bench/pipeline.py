@@ -62,8 +62,8 @@ def define_over_files(connection: DuckDBPyConnection, name: str, parquet_files: 
     connection.execute(f"CREATE OR REPLACE VIEW {name} AS SELECT * FROM read_parquet([{paths}])")
 
 
-def require_full_refresh(refresh_rows: Iterable[Mapping[str, Any]]) -> None:
-    """A refresh that skipped a view would be quick for the wrong reason."""
+def require_full_refresh(refresh_rows: Iterable[Mapping[str, Any]], names: Iterable[str] = ()) -> None:
+    """A refresh that skipped a view would be quick for the wrong reason. `names` are another pipeline's views."""
     outcomes = sorted((row["view"], row["status"], row["policy"]) for row in refresh_rows)
-    if outcomes != sorted((view.name, "Completed", "FullRefresh") for view in views()):
+    if outcomes != sorted((name, "Completed", "FullRefresh") for name in names or (view.name for view in views())):
         raise MlvError(f"not every view was recomputed: {outcomes}")
