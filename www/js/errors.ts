@@ -32,6 +32,12 @@ export function diagnosticOf(error: unknown): Diagnostic {
 
 export const LAKE_CLOSED = diagnostic("LAKE_CLOSED", "The lake is closed.");
 
+export const RESULT_TOO_LARGE = diagnostic(
+  "MLV_OUT_OF_MEMORY",
+  "The statements ran, but their rows are more text than this browser can hold.",
+  "Return fewer rows, or store them with CREATE TABLE ... AS.",
+);
+
 export function engineLoadFailed(cause: string): Diagnostic {
   return diagnostic(
     "ENGINE_LOAD_FAILED",

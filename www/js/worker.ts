@@ -3,11 +3,14 @@
 import { expose, transfer, wrap, type Remote } from "comlink";
 import { BUILD_ID, ENGINE_BYTES } from "./build.js";
 import type { Engine } from "./engine/mlv_engine.js";
-import { engineLoadFailed, storageUnavailable } from "./errors.js";
+import { engineLoadFailed, RESULT_TOO_LARGE, storageUnavailable } from "./errors.js";
 import type { Diagnostic, EngineResponse } from "./messages.js";
 import type { PageApi, WorkerApi } from "./protocol.js";
 import { parseSqlDocument } from "./sql-document.js";
 import { openHost } from "./worker/host.js";
+
+/** One allocation takes up to 2 GiB of the 4 that wasm can address, so from this size on one can fail. */
+const LEAST_FULL_MEBIBYTES = 2048;
 
 const pages = new Set<Remote<PageApi>>();
 let loading: ReturnType<typeof loadWasm> | undefined;
@@ -37,9 +40,11 @@ async function reportProgress(response: Response): Promise<void> {
 
 /** An exception that unwinds through wasm leaves the instance unusable, so the page replaces the worker. */
 function reportCrash(error: unknown): void {
+  const mebibytes = wasm && Math.round(wasm.memory.buffer.byteLength / 2 ** 20);
   // Running out of memory is a bare trap, which only the memory's size explains.
-  const size = wasm ? `, with ${Math.round(wasm.memory.buffer.byteLength / 2 ** 20)} MiB of memory in use` : "";
-  crashed(`${String(error)}${size}`);
+  const isFull = error instanceof WebAssembly.RuntimeError && mebibytes >= LEAST_FULL_MEBIBYTES;
+  const cause = isFull ? "it ran out of memory" : String(error);
+  crashed(mebibytes ? `${cause}, with ${mebibytes} MiB of memory in use` : cause);
 }
 
 function crashed(cause: string): void {
@@ -76,14 +81,18 @@ function lakeFor(page: Remote<PageApi>): WorkerApi {
     async request(callId, requestJson, bytes) {
       const onEvent = (eventJson: string) => void page.event(callId, eventJson);
       const answer = await crashOnThrow(() => engine.handle(requestJson, bytes, onEvent));
+      // Chromium decodes a text that is longer than its longest string as an empty one.
+      if (answer === "") return JSON.stringify({ type: "error", error: RESULT_TOO_LARGE } satisfies EngineResponse);
       return typeof answer === "string" ? answer : transfer(answer, [answer.buffer]);
     },
 
     async sql(callId, requestJson) {
       const responseJson = (await api.request(callId, requestJson)) as string;
       const { type, error } = JSON.parse(responseJson) as Extract<EngineResponse, { type: "sql" | "error" }>;
-      if (type === "error") return { document: { resultSetCount: 0, resultSets: [] }, error };
-      return { document: parseSqlDocument(await crashOnThrow(() => wasm.jsonDocument(responseJson))), error };
+      const none = { resultSetCount: 0, resultSets: [] };
+      if (type === "error") return { document: none, error };
+      const text = await crashOnThrow(() => wasm.jsonDocument(responseJson));
+      return text ? { document: parseSqlDocument(text), error } : { document: none, error: RESULT_TOO_LARGE };
     },
 
     memoryBytes: () => wasm.memory.buffer.byteLength,
