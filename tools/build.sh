@@ -32,25 +32,28 @@ build_site() {
   npm run --silent build -- dist/site
 }
 
+# Cargo's folder for a profile.
+output_of() { echo "$CARGO_TARGET_DIR/${1/#dev/debug}"; }
+
+archive_name() { echo "mlv-$(node --print 'require("./package.json").version')-$(rustc --print host-tuple)"; }
+
 # The command, with the playground inside it, beside the static site and the npm package.
+# Arguments are Cargo's profile and the folder for the archive.
 build_archive() {
-  local version name stage
-  version=$(node --print 'require("./package.json").version')
-  name="mlv-$version-$(rustc --print host-tuple)"
-  stage="$PWD/dist/$name"
-  step "Building $name.tar.gz"
+  local profile=$1 folder=$PWD/$2 name stage
+  name=$(archive_name)
+  stage=$folder/$name
+  step "Building $2/$name.tar.gz"
   rm -rf "$stage" dist/built-in
-  # A page on a server loads no engine.
+  # A page on a server loads no engine. The copies' new times make Cargo include them afresh.
   cp -R dist/site dist/built-in
   rm -r dist/built-in/engine
-  # Cargo does not know that this file includes that folder.
-  touch engine/native/src/server/site.rs
-  MLV_BUILT_IN_SITE="$PWD/dist/built-in" cargo build --locked --release "${WITH_SPARK[@]}" --features mlv/site --bins
+  MLV_BUILT_IN_SITE="$PWD/dist/built-in" cargo build --locked --profile "$profile" "${WITH_SPARK[@]}" --features mlv/site --bins
   mkdir -p "$stage/bin"
-  install "$CARGO_TARGET_DIR/release/mlv" "$stage/bin/mlv"
+  install "$(output_of "$profile")/mlv" "$stage/bin/mlv"
   cp -R dist/site LICENSE README.md CHANGELOG.md docs examples "$stage"
   npm pack --silent --pack-destination "$stage" ./dist/site
-  tar -czf "$stage.tar.gz" -C dist "$name"
+  tar -czf "$stage.tar.gz" -C "$folder" "$name"
   rm -r "$stage" dist/built-in
 }
 

@@ -30,9 +30,9 @@ need_programs() {
 }
 
 need_rust() {
-  if has rustc && [[ -d "$(rustc --print target-libdir --target $WASM)" ]]; then return; fi
+  if has rustc && [[ -d "$(rustc --print target-libdir --target "$WASM")" ]]; then return; fi
   step "Installing Rust's $WASM target"
-  if has rustup && timeout 120 rustup target add $WASM; then return; fi
+  if has rustup && timeout 120 rustup target add "$WASM"; then return; fi
   has micromamba || fail "Install Rust with rustup, then try again."
   micromamba create --yes --quiet --prefix "$MLV_CACHE/toolchain" --channel conda-forge "rust=$CONDA_RUST" "rust-std-$WASM=$CONDA_RUST"
   hash -r
