@@ -8,9 +8,10 @@ import { fileURLToPath } from "node:url";
 import { generateDtsBundle } from "dts-bundle-generator";
 import { build } from "esbuild";
 import { readContent } from "./content.mjs";
+import { notices } from "./notices.mjs";
 
 const ROOT = fileURLToPath(new URL("../../..", import.meta.url));
-const NOTICES = "third-party-js.txt";
+const NOTICES = "third-party.txt";
 const COPIED = ["index.html", "embed.html", "style.css", "icon.svg", "manifest.json"];
 const SCRIPTS = ["mlv", "worker", "app", "boot", "embed", "embed-live", "embed-frame"];
 const ENGINE = ["engine/mlv_engine.js", "engine/mlv_engine_bg.wasm"];
@@ -34,7 +35,7 @@ const integrities = await Promise.all(
   offline.map(async (file) => [file, `sha256-${await digest([join(outdir, file)])}`]),
 );
 await bundle(["service-worker"], { ...define, SITE_FILES: JSON.stringify(Object.fromEntries(integrities)) }, "iife");
-await writeFile(join(outdir, NOTICES), await licencesOf(Object.keys(metafile.inputs)));
+await writeFile(join(outdir, NOTICES), await notices(ROOT, Object.keys(metafile.inputs)));
 await writeFile(join(outdir, "mlv.d.ts"), declarations());
 await writeFile(join(outdir, "package.json"), `${JSON.stringify(await manifest(), null, 2)}\n`);
 await copyFile(join(ROOT, "LICENSE"), join(outdir, "LICENSE"));
@@ -69,12 +70,6 @@ async function buildId() {
   const sources = entries.filter((entry) => entry.isFile()).map((entry) => join(entry.parentPath, entry.name));
   const built = [...ENGINE, ...UI].map((file) => join(outdir, file));
   return (await digest([...sources.sort(), ...built, join(ROOT, "package-lock.json")])).slice(0, 16);
-}
-
-async function licencesOf(bundledFiles) {
-  const packages = new Set(bundledFiles.flatMap((file) => file.match(/(?<=node_modules\/)(?:@[^/]+\/)?[^/]+/) ?? []));
-  const licenceOf = async (name) => `${name}\n\n${await readFile(join(ROOT, "node_modules", name, "LICENSE"), "utf8")}`;
-  return (await Promise.all([...packages].sort().map(licenceOf))).join("\n\n");
 }
 
 function declarations() {

@@ -14,6 +14,9 @@ use tower_http::services::ServeDir;
 /// Tells the page to use the server's lake, and not one in the browser.
 const MARK: &str = r#"<head><meta name="mlv-server" />"#;
 
+const NO_SITE: &str =
+    "The API is running, but the playground's files were not found. Give --site the site folder of a release archive.";
+
 /// The site but for its engine, which a page on a server does not load.
 #[cfg(feature = "site")]
 static BUILT_IN: include_dir::Dir = include_dir::include_dir!("$MLV_BUILT_IN_SITE");
@@ -29,6 +32,9 @@ pub(super) fn routes(folder: Option<PathBuf>) -> Router<Arc<Server>> {
     let beside_command = || Some(std::env::current_exe().ok()?.parent()?.with_file_name("site"));
     let folder = folder.or_else(|| beside_command().filter(|_| BUILT_IN.entries().is_empty()));
     let Some(folder) = folder.filter(|folder| folder.join("mlv.js").is_file()) else {
+        if BUILT_IN.entries().is_empty() {
+            super::log::write("warn", "no playground", serde_json::json!({ "message": NO_SITE }));
+        }
         return Router::new().fallback(async |uri: Uri| built_in(uri.path()));
     };
     let index = folder.join("index.html");
@@ -49,6 +55,5 @@ fn built_in(path: &str) -> Reply {
 }
 
 fn no_site() -> Reply {
-    let message = "The API is running, but the playground's files were not found. Give their folder with --site.";
-    Err(Refusal::new(StatusCode::NOT_FOUND, "SiteNotFound", message))
+    Err(Refusal::new(StatusCode::NOT_FOUND, "SiteNotFound", NO_SITE))
 }
