@@ -60,7 +60,7 @@ for (const storage of STORAGES) {
       assert.deepEqual(info, { path: "a/b", size: 3 });
       assert.ok(modified >= started - 1 && modified <= Date.now() + 1);
 
-      await worker.evaluate(() => Promise.all([host.remove("a/b"), host.remove("never/there")]));
+      await worker.evaluate(() => host.apply([["a/b"], ["never/there"]]));
       assert.equal(await worker.evaluate(() => host.head("a/b")), undefined);
       assert.equal(await read(worker, "a/b"), undefined);
       assert.equal(await write(worker, "a/b", "", true), true);
@@ -145,7 +145,7 @@ for (const storage of STORAGES) {
       assert.deepEqual(await listFolder(worker, "T/a/"), { folders: ["T/a/x"], files: ["T/a/1"] });
       assert.deepEqual(await listFolder(worker, "none/"), { folders: [], files: [] });
 
-      await worker.evaluate(() => host.remove("T/a/x/y/2"));
+      await worker.evaluate(() => host.apply([["T/a/x/y/2"]]));
       assert.deepEqual(await listFolder(worker, "T/a/"), { folders: [], files: ["T/a/1"] });
     });
 

@@ -28,8 +28,6 @@ extern "C" {
     #[wasm_bindgen(method)]
     pub fn write(this: &JsHost, path: &str, bytes: Uint8Array, only_if_absent: bool) -> Promise;
     #[wasm_bindgen(method)]
-    pub fn remove(this: &JsHost, path: &str) -> Promise;
-    #[wasm_bindgen(method)]
     pub fn apply(this: &JsHost, changes: Array) -> Promise;
     #[wasm_bindgen(method)]
     pub fn list(this: &JsHost, prefix: &str) -> Promise;

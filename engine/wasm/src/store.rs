@@ -18,7 +18,7 @@ use wasm_bindgen::{JsCast, JsValue};
 
 /// Each read is a transaction or a message, which costs more than this many unwanted bytes.
 const MAX_GAP_BYTES: u64 = 64 << 10;
-const PARALLEL_DELETES: usize = 16;
+const DELETES_AT_ONCE: usize = 500;
 
 #[derive(Clone)]
 pub struct HostStore(pub SharedHost);
@@ -115,10 +115,11 @@ impl ObjectStore for HostStore {
 
     fn delete_stream(&self, paths: BoxStream<'static, Result<Path>>) -> BoxStream<'static, Result<Path>> {
         let host = self.0.clone();
-        paths
-            .map_ok(move |path| settled(host.remove(path.as_ref()), |_| path).map_err(failed))
-            .try_buffered(PARALLEL_DELETES)
-            .boxed()
+        let delete = move |paths: Vec<Path>| {
+            let changes = paths.iter().map(|path| Array::of1(&path.as_ref().into())).collect();
+            settled(host.apply(changes), |_| stream::iter(paths).map(Ok)).map_err(failed)
+        };
+        paths.try_chunks(DELETES_AT_ONCE).map_err(|failure| failure.1).and_then(delete).try_flatten().boxed()
     }
 
     fn list(&self, folder: Option<&Path>) -> BoxStream<'static, Result<ObjectMeta>> {

@@ -52,10 +52,6 @@ export class IndexedDbStore implements Store {
     return this.#commit([[path, bytes, Date.now()]], onlyIfAbsent);
   }
 
-  async remove(path: string): Promise<void> {
-    await this.#commit([[path]], false);
-  }
-
   async apply(changes: FileChange[]): Promise<void> {
     await this.#commit(changes, false);
   }
@@ -97,7 +93,7 @@ export class IndexedDbStore implements Store {
       const [path] = changes.find(([, bytes]) => bytes) ?? [];
       if (error.name !== "QuotaExceededError" || path === undefined) throw error;
       // In a private window Chromium goes on counting the refused bytes until a change commits, as a deletion may.
-      await this.remove("");
+      await this.apply([[""]]);
       const advice = "Drop tables or delete files that you no longer need, or free some disk space.";
       throw new Error(`This site's browser storage is full, so ${path} was not written. ${advice}`, { cause: error });
     }

@@ -35,10 +35,6 @@ export class MemoryStore implements Store {
     return Promise.resolve(true);
   }
 
-  remove(path: string): Promise<void> {
-    return this.apply([[path]]);
-  }
-
   apply(changes: FileChange[]): Promise<void> {
     for (const [path, bytes, modified = 0] of changes) {
       const parent = parentPrefix(path);
@@ -106,7 +102,6 @@ export function storeOnPage(remote: Remote<Store>): Store {
     head: (path) => remote.head(path),
     read: (path, start, end) => remote.read(path, start, end),
     write: (path, bytes, onlyIfAbsent) => remote.write(path, transfer(bytes, [bytes.buffer]), onlyIfAbsent),
-    remove: (path) => remote.remove(path),
     apply: (changes) => remote.apply(changes),
     list: (prefix) => remote.list(prefix),
     listFolder: (prefix) => remote.listFolder(prefix),

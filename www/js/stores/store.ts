@@ -23,7 +23,6 @@ export interface Store {
   read(path: string, start: number, end: number): Promise<Bytes | undefined>;
   /** Atomic, and durable once resolved. Takes over `bytes`. False when `onlyIfAbsent` and the file exists. */
   write(path: string, bytes: Bytes, onlyIfAbsent: boolean): Promise<boolean>;
-  remove(path: string): Promise<void>;
   /** Makes all the changes or none. Takes over their bytes. */
   apply(changes: FileChange[]): Promise<void>;
   /** Every file under the prefix. */

@@ -49,7 +49,7 @@ pub(crate) struct Encoder {
 }
 
 enum Column {
-    Flat(FlatColumn),
+    Flat(Box<FlatColumn>),
     /// Parquet's own writers, one for each leaf.
     Other(Vec<ArrowColumnWriter>),
 }
@@ -137,7 +137,7 @@ impl Encoder {
             let leaves = first_leaf..first_leaf + leaf_count(data_type);
             first_leaf = leaves.end;
             if let Some(column) = FlatColumn::new(data_type, self.file.schema_descr().column(leaves.start)) {
-                columns.push(Column::Flat(column));
+                columns.push(Column::Flat(column.into()));
                 continue;
             }
             if writers.is_empty() {

@@ -45,8 +45,11 @@ pub(super) struct RangeJoinExec {
     streamed: Operator,
     columns: Arc<[ColumnIndex]>,
     properties: Arc<PlanProperties>,
-    holding: OnceLock<Shared<BoxFuture<'static, Result<Arc<Held>, Arc<DataFusionError>>>>>,
+    holding: OnceLock<Holding>,
 }
+
+/// Whichever thread comes first reads the held input for all.
+type Holding = Shared<BoxFuture<'static, Result<Arc<Held>, Arc<DataFusionError>>>>;
 
 struct Held {
     rows: RecordBatch,
