@@ -17,8 +17,15 @@ build_tests() {
 
 bind() {
   local built="$CARGO_TARGET_DIR/$WASM/$1" folder=dist/site/$2 name=mlv_$2
-  [[ "$folder/${name}_bg.wasm" -nt "$built" ]] ||
-    wasm-bindgen "$built" --target web --no-typescript --remove-name-section --remove-producers-section --out-dir "$folder" --out-name "$name"
+  local bound=$folder/${name}_bg.wasm options=(--target web --no-typescript --remove-producers-section --out-dir "$folder" --out-name "$name")
+  if [[ "$bound" -nt "$built" ]]; then return; fi
+  if need_binaryen; then
+    wasm-bindgen "$built" "${options[@]}"
+    # Functions of like names are alike, and compress 2% better side by side. Binaryen's optimiser gains nothing more.
+    "$WASM_OPT" "$bound" --duplicate-function-elimination --reorder-functions-by-name --strip-debug --output "$bound"
+  else
+    wasm-bindgen "$built" "${options[@]}" --remove-name-section
+  fi
 }
 
 build_site() {

@@ -7,6 +7,8 @@ WASM=wasm32-unknown-unknown
 CONDA_RUST=1.96.0
 SEAWEEDFS=4.18
 MDBOOK=0.5.2
+# Debian's cannot order functions by name.
+BINARYEN=121
 # Later ones need Node 22.
 AZURITE=3.35.0
 
@@ -47,6 +49,15 @@ need_wasm_bindgen() {
   cargo install --quiet --locked --debug --force wasm-bindgen-cli --version "$version" --bin wasm-bindgen \
     --root "$MLV_CACHE/tools" --target-dir "$MLV_CACHE/tools/target"
   rm -rf "$MLV_CACHE/tools/target"
+}
+
+# Fails where it cannot be had.
+need_binaryen() {
+  WASM_OPT="$MLV_CACHE/binaryen-$BINARYEN/bin/wasm-opt"
+  if [[ -x "$WASM_OPT" ]]; then return; fi
+  has micromamba || return
+  step "Installing Binaryen $BINARYEN"
+  micromamba create --yes --quiet --prefix "$MLV_CACHE/binaryen-$BINARYEN" --channel conda-forge "binaryen=$BINARYEN"
 }
 
 # Cargo goes by files' times, and would take what another checkout built later for this one's.

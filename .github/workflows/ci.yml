@@ -24,10 +24,6 @@ jobs:
           fetch-depth: 0
           persist-credentials: false
       - uses: ./.github/actions/toolchain
-      # For SeaweedFS and mdBook.
-      - uses: mamba-org/setup-micromamba@v2
-        with:
-          init-shell: none
       - name: Lint and test
         run: |
           echo "::notice title=Skipped tests::Spark's recorded answers, the sample input files and other engines'" \

@@ -1,5 +1,5 @@
 name: Toolchain
-description: Rust, Node.js and Python. ./dev installs the rest.
+description: Rust, Node.js, Python and micromamba. ./dev installs the rest.
 
 runs:
   using: composite
@@ -16,3 +16,7 @@ runs:
     - uses: actions/setup-python@v6
       with:
         python-version: "3.11"
+    # For Binaryen, SeaweedFS and mdBook.
+    - uses: mamba-org/setup-micromamba@v2
+      with:
+        init-shell: none
