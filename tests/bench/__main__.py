@@ -41,13 +41,14 @@ def main() -> None:
     benchmarks: dict[str, Callable[[], object]] = {
         # First, while this process is small: the peer's process starts out with this one's peak memory.
         "native": lambda: native.run(options.scale),
+        "large": lambda: native.run(10 * options.scale),
         "spark": lambda: import_module("tests.bench.spark").run(options.scale),
         "browser": lambda: browser.run(options.scale),
         "size": size.run,
         "playground": playground.run,
         "startup": startup.run,
         "tpch": lambda: tpch.run(options.scale),
-        "memory": lambda: memory.run(options.scale, options.memory),
+        "memory": lambda: memory.run(20 * options.scale, options.memory),
         "capacity": lambda: capacity.run(options.scale),
         "clicks": lambda: clicks_refresh.run(options.scale),
         "project": project.run,

@@ -39,7 +39,7 @@ def run(scale: float, mib: int) -> None:
         [[name, f"{sample.seconds:.1f}", megabytes(sample.peak_bytes, 0)] for name, sample in samples.items()],
     )
     if scale < TARGET_SCALE:
-        print(f"The target is for --scale {TARGET_SCALE}: within {megabytes(MAX_PEAK_BYTES, 0)} MB.", flush=True)
+        print(f"The target is for scale {TARGET_SCALE}: within {megabytes(MAX_PEAK_BYTES, 0)} MB.", flush=True)
         return
     peak = max(sample.peak_bytes for sample in samples.values())
     work = f"Peak memory of the pipeline, scale {scale:g}"

@@ -44,6 +44,7 @@ TYPES = {
     # Short and long, and long ones that share their first bytes and length.
     "string": (pa.string(), lambda n: "é" * (n % 3 * 20) + str(n) * (n % 11 > 0)),
 }
+DECIMALS = {"narrow": "DECIMAL(9,2)", "wide": "DECIMAL(25,0)"}
 
 
 @pytest.fixture(scope="module")
@@ -94,7 +95,7 @@ def test_every_pattern_is_read_back(tmp_path, numbers, name):
     probes = [(pattern, row) for pattern in ("runs", "unique", "starts_empty") for row in (31_000, ROWS - 1)]
     for pattern, row in probes:
         value = expected[pattern][row]
-        literal = f"CAST('{value.as_py()}' AS {dict(narrow='DECIMAL(9,2)', wide='DECIMAL(25,0)').get(name, name)})"
+        literal = f"CAST('{value.as_py()}' AS {DECIMALS.get(name, name)})"
         [found] = lake.sql(f"SELECT count(*) AS n FROM t WHERE {pattern} = {literal}")
         assert found["n"] == pc.sum(pc.equal(expected[pattern], value)).as_py(), (pattern, literal)
 

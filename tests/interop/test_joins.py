@@ -145,13 +145,15 @@ def test_each_total_reads_its_table_once(engines):
         "x.k >= y.k AND x.k < y.k + y.m",
         "y.id BETWEEN x.k - 2 AND x.k + x.m AND x.m <> y.m",
         "x.k <= y.k + y.m * y.m AND y.k <= x.k + 1",
-        "x.id * 0.5 > y.k AND CAST(x.id AS DOUBLE) < CASE WHEN y.id = 9 THEN CAST('NaN' AS DOUBLE) ELSE 2 * y.k + 3 END",
-        "DATE '2026-01-01' + CAST(x.k AS INT) BETWEEN DATE '2026-01-01' + CAST(y.k AS INT) AND DATE '2026-02-01' + CAST(y.id AS INT)",
+        "x.id * 0.5 > y.k AND CAST(x.id AS DOUBLE) < if(y.id = 9, CAST('NaN' AS DOUBLE), 2 * y.k + 3)",
+        "DATE '2026-01-01' + CAST(x.k AS INT) BETWEEN DATE '2026-01-01' + CAST(y.k AS INT) "
+        "AND DATE '2026-02-01' + CAST(y.id AS INT)",
     ],
 )
 def test_ranges_are_joined_without_trying_every_pair(engines, kind, condition):
     theirs = "0" if kind in ("SEMI JOIN", "ANTI JOIN") else "coalesce(y.id, -1)"
+    total = f"sum(coalesce(x.id, 7) * ({theirs} + 3)) AS total"
     for x, y in ("ab", "ba"):
-        query = f"SELECT count(*) AS n, sum(coalesce(x.id, 7) * ({theirs} + 3)) AS total FROM {x} x {kind} {y} y ON {condition}"
+        query = f"SELECT count(*) AS n, {total} FROM {x} x {kind} {y} y ON {condition}"
         assert "RangeJoin" in engines[0].sql(f"EXPLAIN {query}")[0]["plan"]
         assert [tuple(row.values()) for row in engines[0].sql(query)] == engines[1].sql(query).fetchall()

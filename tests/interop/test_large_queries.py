@@ -7,7 +7,8 @@ from tests.bench.lake import Lake
 ROWS = """
 SELECT id, nullif(id * 7 % 900, 5) AS k, string(id % 3) AS s, nullif(id * 31 % 17, 2) AS t,
   CASE id % 4 WHEN 0 THEN 0D WHEN 1 THEN -0D WHEN 2 THEN double('NaN') END AS d,
-  element_at(array('Tea', 'A name of over twelve bytes', '', NULL, 'İstanbul', ' 12 ', '2026-01-05'), int(id % 7) + 1) AS w,
+  element_at(array('Tea', 'A name of over twelve bytes', '', NULL, 'İstanbul', ' 12 ', '2026-01-05'),
+    int(id % 7) + 1) AS w,
   named_struct('a', array(id, NULL), 'b', string(id)) AS nested, map('x', id) AS pairs
 FROM range(30000)"""
 
@@ -47,6 +48,7 @@ def test_functions_of_repeated_strings_give_each_row_its_own_result(large):
 
 
 def test_a_window_over_all_rows_keeps_to_the_memory_limit(large):
-    query = "SELECT max(n) AS n FROM (SELECT count(text) OVER () AS n FROM (SELECT repeat(string(id), 2000) AS text FROM t))"
+    texts = "SELECT repeat(string(id), 2000) AS text FROM t"
+    query = f"SELECT max(n) AS n FROM (SELECT count(text) OVER () AS n FROM ({texts}))"
     assert large.sql(query) == [{"n": 30_000}]
     assert "MLV_OUT_OF_MEMORY" in large.refusal("--memory", "100", "sql", query)
