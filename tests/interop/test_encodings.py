@@ -26,6 +26,7 @@ PATTERNS = {
     "unique": lambda row: row * 7919 % 1_000_003,
     "repeats_then_outgrows": lambda row: row % 7 if row < 20_000 else row,
     "close_then_far": lambda row: row % 90 if row < 50_000 else row % 90 * 10_000,
+    "fills_in": lambda row: draw.randrange(60_000),
     "gaps": lambda row: None if draw.random() < 0.3 else draw.randrange(50),
     "starts_empty": lambda row: None if row < 30_000 else row,
     "empty": lambda row: None,

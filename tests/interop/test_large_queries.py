@@ -52,3 +52,7 @@ def test_a_window_over_all_rows_keeps_to_the_memory_limit(large):
     query = f"SELECT max(n) AS n FROM (SELECT count(text) OVER () AS n FROM ({texts}))"
     assert large.sql(query) == [{"n": 30_000}]
     assert "MLV_OUT_OF_MEMORY" in large.refusal("--memory", "100", "sql", query)
+
+
+def test_a_function_of_repeated_strings_keeps_to_the_limit_on_size(large):
+    assert "MLV_VALUE_TOO_LARGE" in large.refusal("sql", "SELECT repeat(s, 1000000) FROM t")

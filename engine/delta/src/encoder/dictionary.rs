@@ -80,7 +80,6 @@ impl<H: Head> Dictionary<H> {
 
 /// For integers that lie close together, as most keys and dates do. A value's low bits alone then tell it from the
 /// others, so nothing is hashed or compared.
-#[derive(Default)]
 pub(super) struct DenseDictionary {
     /// Each holds a key, counted from 1.
     slots: Vec<u32>,
@@ -88,10 +87,15 @@ pub(super) struct DenseDictionary {
 }
 
 impl DenseDictionary {
+    /// The values must differ.
+    pub fn of(values: Vec<i64>) -> Self {
+        Self { slots: Vec::new(), values }
+    }
+
     /// No two values, of these or of those before, differ by more than `span`.
     pub fn keys(&mut self, values: &[i64], span: usize) -> Vec<u32> {
         if span >= self.slots.len() {
-            self.slots = vec![0; (2 * span + 1).next_power_of_two()];
+            self.slots = vec![0; (span + 1).next_power_of_two()];
             let mask = self.slots.len() - 1;
             self.values.iter().zip(1..).for_each(|(value, key)| self.slots[*value as usize & mask] = key);
         }

@@ -9,9 +9,11 @@ use parquet::basic::Type;
 use parquet::data_type::FixedLenByteArray;
 use parquet::file::statistics::{Statistics, ValueStatistics};
 
-/// How far apart values may lie, on average and in all, for a table with a slot for every number between them.
-const MAX_GAP: u64 = 32;
-const MAX_DENSE_SPAN: u64 = 400_000;
+/// A table with a slot for every number from the least value to the greatest may always have the first many slots. Up
+/// to the last, it may have a few for each distinct value, so that a wide table's dictionaries stay small.
+const FREE_SLOTS: usize = 8192;
+const SLOTS_A_VALUE: usize = 32;
+const MAX_SLOTS: usize = 1 << 19;
 
 /// The least and the greatest.
 type Extent<T> = Option<(T, T)>;
@@ -30,14 +32,16 @@ fn statistics<T: Copy, U>(extent: Extent<T>, nulls: u64, stored: impl Fn(T) -> U
     ValueStatistics::new(min, max, None, Some(nulls), false).with_backwards_compatible_min_max(true)
 }
 
+enum Keys {
+    Dense(DenseDictionary),
+    Hashed(Dictionary<i64>),
+}
+
 /// Whatever Parquet stores in four or eight bytes, as the signed integer that has those bits.
 pub(super) struct Words {
     physical: Type,
     page: ScalarBuffer<i64>,
-    /// The first serves for as long as the values lie close together.
-    dense: DenseDictionary,
-    hashed: Option<Dictionary<i64>>,
-    count: usize,
+    dictionary: Keys,
     page_bounds: Bounds,
     /// In the order of [`Words::ranked`].
     extent: Extent<i64>,
@@ -47,12 +51,15 @@ pub(super) struct Words {
 
 impl Words {
     pub fn new(physical: Type) -> Self {
-        let (page, (dense, hashed, count, page_bounds)) = (Vec::new().into(), Default::default());
-        Self { physical, page, dense, hashed, count, page_bounds, extent: None, nan_extent: None, nans: 0 }
+        let (page, dictionary) = (Vec::new().into(), Keys::Hashed(Dictionary::of(Vec::new())));
+        Self { physical, page, dictionary, page_bounds: Bounds::default(), extent: None, nan_extent: None, nans: 0 }
     }
 
     fn entries(&self) -> &[i64] {
-        self.hashed.as_ref().map_or(&self.dense.values, |hashed| &hashed.heads)
+        match &self.dictionary {
+            Keys::Dense(dense) => &dense.values,
+            Keys::Hashed(hashed) => &hashed.heads,
+        }
     }
 
     fn width(&self) -> usize {
@@ -118,16 +125,25 @@ impl Values for Words {
             Some(8) => natives(values),
             _ => natives::<i128>(values).iter().map(|value| *value as i64).collect::<Vec<_>>().into(),
         };
-        (self.count, self.page_bounds) = (self.count + self.page.len(), self.measure_page());
+        self.page_bounds = self.measure_page();
     }
 
     fn keys(&mut self) -> Option<Vec<u32>> {
         let span = self.extent.map_or(0, |(min, max)| max.abs_diff(min));
-        let is_dense = self.float_bits().is_none() && span <= (self.count as u64 * MAX_GAP).min(MAX_DENSE_SPAN);
-        if is_dense && self.hashed.is_none() {
-            return Some(self.dense.keys(&self.page, span as usize));
+        let slots = (self.entries().len() * SLOTS_A_VALUE).clamp(FREE_SLOTS, MAX_SLOTS);
+        match (&mut self.dictionary, span < slots as u64) {
+            (Keys::Hashed(hashed), true) if self.physical == Type::INT32 || self.physical == Type::INT64 => {
+                self.dictionary = Keys::Dense(DenseDictionary::of(std::mem::take(&mut hashed.heads)));
+            }
+            (Keys::Dense(dense), false) => {
+                self.dictionary = Keys::Hashed(Dictionary::of(std::mem::take(&mut dense.values)))
+            }
+            _ => {}
         }
-        self.hashed.get_or_insert_with(|| Dictionary::of(std::mem::take(&mut self.dense).values)).keys(&self.page)
+        match &mut self.dictionary {
+            Keys::Dense(dense) => Some(dense.keys(&self.page, span as usize)),
+            Keys::Hashed(hashed) => hashed.keys(&self.page),
+        }
     }
 
     fn dictionary_size(&self) -> (usize, usize) {

@@ -9,7 +9,7 @@ pub(crate) use input::{In, Slot};
 pub(crate) use output::{Builder, Gather, Out, SkipRow, Text, check_size, list_array, map_array};
 
 use crate::{Error, Result};
-use arrow::array::{Array, ArrayRef, Datum, UInt32Array};
+use arrow::array::{Array, ArrayRef, AsArray, Datum, UInt32Array};
 use arrow::compute::take;
 use arrow::datatypes::DataType;
 use datafusion::common::ScalarValue;
@@ -87,7 +87,7 @@ impl Kernel {
 
     /// Where the only column among the arguments has few distinct strings, each is worked on once.
     fn run_once_a_value(&self, mut args: Vec<Arg>, rows: usize) -> Result<ArrayRef> {
-        // Copies of an array or of bytes would escape the limit on a result's size.
+        // Arrays and bytes would be copied before their size could be checked.
         let may_share = !self.is_volatile() && !self.out.is_nested() && self.out != DataType::Binary;
         let only = args.iter().positions(|arg| may_share && !arg.is_scalar).exactly_one().ok();
         let Some((at, (firsts, places))) = only.and_then(|at| Some((at, repeats::distinct_rows(&args[at].array)?)))
@@ -95,7 +95,12 @@ impl Kernel {
             return self.run(args, rows);
         };
         args[at].array = take(&args[at].array, &firsts, None)?;
-        Ok(take(&self.run(args, firsts.len())?, &places, None)?)
+        let results = take(&self.run(args, firsts.len())?, &places, None)?;
+        // Strings that are shared now are copied later.
+        let bytes = results.as_string_view_opt().map_or(0, |strings| strings.lengths().map(u64::from).sum());
+        check_size(usize::try_from(bytes).unwrap_or(usize::MAX), 1)
+            .map_err(|error| self.span.into_iter().fold(error, Error::at))?;
+        Ok(results)
     }
 }
 
