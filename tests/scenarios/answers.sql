@@ -52,3 +52,95 @@ FROM (SELECT * FROM c)
 --> Inserted 1 row into dbo.c
 --> short: boolean | long: boolean | listed: boolean | kin: boolean | other: boolean
 --> true | true | true | true | false
+
+-- Two columns stay two when they hold the same value.
+SELECT * FROM (SELECT id AS k, id AS v, 'a' AS p FROM range(2)) PIVOT (sum(v) FOR p IN ('a')) ORDER BY k;
+SELECT * FROM (SELECT 0 AS k, 0 AS q1) UNPIVOT (x FOR n IN (q1));
+SELECT a, b FROM (SELECT id AS a, id AS b FROM range(1)) GROUP BY ROLLUP (a, b) ORDER BY a, b
+--> k: bigint | a: bigint
+--> 0 | 0
+--> 1 | 1
+--> k: int | n: string | x: int
+--> 0 | q1 | 0
+--> a: bigint | b: bigint
+--> NULL | NULL
+--> 0 | NULL
+--> 0 | 0
+
+-- A random position is drawn once for each row.
+SELECT count(elt(int(rand() * 2) + 1, 'a', 'b')) AS n, max(elt(3, 'a', 'b')) AS past FROM range(1000)
+--> n: bigint | past: string
+--> 1000 | NULL
+
+-- The random value that coalesce tests is the one that it gives.
+SELECT count(coalesce(if(rand() < 0.5, 1, NULL), id + 1)) AS n FROM range(1000)
+--> n: bigint
+--> 1000
+
+-- Half an hour stays half an hour when the clocks go back.
+SET TIME ZONE 'America/New_York';
+SELECT id, count(*) OVER (ORDER BY at RANGE BETWEEN INTERVAL 30 MINUTES PRECEDING AND CURRENT ROW) AS n
+FROM (SELECT id, timestamp_seconds(1730610000 + id * 1800) AS at FROM range(4)) ORDER BY id;
+SET TIME ZONE 'UTC'
+--> Set spark.sql.session.timeZone
+--> id: bigint | n: bigint
+--> 0 | 1
+--> 1 | 2
+--> 2 | 2
+--> 3 | 2
+--> Set spark.sql.session.timeZone
+
+SELECT count(*) OVER (ORDER BY DATE '2020-01-01' RANGE BETWEEN 7 PRECEDING AND INTERVAL 1 DAY FOLLOWING)
+--> error DATATYPE_MISMATCH.SPECIFIED_WINDOW_FRAME_DIFF_TYPES at «count(*) OVER (ORDER BY DATE '2020-01-01' RANGE BETWEEN 7 PRECEDING AND INTERVAL 1 DAY FOLLOWING)»
+--> A frame's two ends must be in like units.
+
+-- A comparison sorts a long array too, and leaves ties in their order.
+SELECT array_sort(sequence(1, 30000), (a, b) -> b - a) = sequence(30000, 1) AS reversed,
+       array_join(array_sort(array('bb', 'c', 'aa', 'a', 'b'), (a, b) -> length(a) - length(b)), ' ') AS stable
+--> reversed: boolean | stable: string
+--> true | c a b bb aa
+
+-- The rows that a LIMIT leaves out cannot fail a cast.
+CREATE TABLE lists (a ARRAY<INT>);
+INSERT INTO lists SELECT * FROM VALUES (array(1L)), (array(9999999999L)) LIMIT 1;
+SELECT CAST(m AS MAP<INT, INT>)[2] AS v FROM (SELECT * FROM VALUES (map('x', 1)), (map('2', 5)) AS w(m) LIMIT 1 OFFSET 1)
+--> Created table dbo.lists
+--> Inserted 1 row into dbo.lists
+--> v: int
+--> 5
+
+-- BETWEEN pads the bounds of a CHAR column.
+SELECT code BETWEEN 'a' AND 'a' AS inside FROM c
+--> inside: boolean
+--> true
+
+-- Only an instant's epoch depends on the time zone.
+SET TIME ZONE 'America/New_York';
+SELECT DATE 'epoch' AS d, string(TIMESTAMP_NTZ 'epoch') AS ntz, unix_seconds(TIMESTAMP 'epoch') AS s;
+SET TIME ZONE 'UTC'
+--> Set spark.sql.session.timeZone
+--> d: date | ntz: string | s: bigint
+--> 1970-01-01 | 1970-01-01 00:00:00 | 0
+--> Set spark.sql.session.timeZone
+
+-- A literal counts by its own digits, also at the head of a long run of operators.
+SELECT typeof(1 + 1.5 + 1.5 + 1.5 + 1.5 + 1.5 + 1.5 + 1.5 + 1.5 + 1.5) AS ty
+--> ty: string
+--> decimal(11,1)
+
+SELECT length(format_number(1, repeat('0', 70000))) AS n
+--> n: int
+--> 70000
+
+-- As in Java, < takes the last value again, and a precision cuts even the word null.
+SELECT format_string('%s %<s %s', 'a', 'b') AS again, format_string('%.2f', double(NULL)) AS cut
+--> again: string | cut: string
+--> a a b | nu
+
+SELECT contains(X'FF', X'FE') AS other, contains(X'00FF', X'FF') AS same
+--> other: boolean | same: boolean
+--> false | true
+
+SELECT count(*) AS n FROM range(2) a, LATERAL range(3) b
+--> n: bigint
+--> 6

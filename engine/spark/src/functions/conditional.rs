@@ -51,11 +51,13 @@ pub(super) const FUNCTIONS: &[Function] = &[
 
 fn coalesce(c: &mut Call) -> Result<Typed> {
     let ty = c.unify_args(0)?;
-    if c.args[1..].iter().all(|arg| matches!(arg.expr, Expr::Column(_) | Expr::Literal(..))) {
+    let last = c.args.len() - 1;
+    // A CASE would test one draw of a random value, and give another.
+    let is_random = c.args[..last].iter().any(|arg| arg.expr.is_volatile());
+    if is_random || c.args[1..].iter().all(|arg| matches!(arg.expr, Expr::Column(_) | Expr::Literal(..))) {
         return c.map(ty, first_present);
     }
     // Later values may fail, or cost time, so they run only for the rows that need them.
-    let last = c.args.len() - 1;
     let branches = c.args[..last].iter().map(|arg| Ok((arg.copied()?.is_not_null(), arg.clone())));
     c.case(branches.collect::<Result<_>>()?, c.arg(last))
 }

@@ -85,11 +85,8 @@ fn decimal_format(number: &str, pattern: &str) -> Result<String> {
     let (whole, fraction) = (whole + &fraction[..shift], &fraction[shift..]);
     let fraction = &fraction[..fraction.trim_end_matches('0').len().max(fraction_pattern.matches('0').count())];
     let keeps_zero = fraction.is_empty() || (!body.contains('0') && !whole_pattern.is_empty());
-    let whole = format!(
-        "{:0>width$}",
-        whole.trim_start_matches('0'),
-        width = whole_pattern.matches('0').count().max(keeps_zero.into())
-    );
+    let (digits, width) = (whole.trim_start_matches('0'), whole_pattern.matches('0').count().max(keeps_zero.into()));
+    let whole = "0".repeat(width.saturating_sub(digits.len())) + digits;
     let whole = whole_pattern.rsplit_once(',').map_or(whole.clone(), |(_, last)| grouped(&whole, last.len()));
     Ok(format!("{sign}{prefix}{whole}{}{fraction}{suffix}", if fraction.is_empty() { "" } else { "." }))
 }
@@ -125,7 +122,7 @@ fn format_string(c: &mut Call) -> Result<Typed> {
 
 /// `value` gives the text and type of an argument, counting from 1.
 fn java_format<'a>(format: &str, value: impl Fn(usize) -> Option<(Option<String>, &'a Type)>) -> Result<String> {
-    let (mut out, mut rest, mut next) = (String::new(), format, 0);
+    let (mut out, mut rest, mut next, mut latest) = (String::new(), format, 0, 0);
     while let Some((before, after)) = rest.split_once('%') {
         let length = after.find(|c: char| c.is_alphabetic() || c == '%').filter(|at| after.is_char_boundary(at + 1));
         let (spec, conversion, remaining) =
@@ -138,7 +135,7 @@ fn java_format<'a>(format: &str, value: impl Fn(usize) -> Option<(Option<String>
         };
         let (position, flagged) =
             spec.split_once('$').map_or((None, spec), |(position, rest)| (position.parse().ok(), rest));
-        let sizes = flagged.trim_start_matches(['-', '+', '0', ',', ' ', '(', '#']);
+        let sizes = flagged.trim_start_matches(['-', '+', '0', ',', ' ', '(', '#', '<']);
         let flags = &flagged[..flagged.len() - sizes.len()];
         let (width, precision) = sizes
             .split_once('.')
@@ -149,8 +146,11 @@ fn java_format<'a>(format: &str, value: impl Fn(usize) -> Option<(Option<String>
             "%" => "%".to_owned(),
             "n" => "\n".to_owned(),
             _ => {
-                next += usize::from(position.is_none());
-                let (text, ty) = value(position.unwrap_or(next)).ok_or_else(bad)?;
+                if !flags.contains('<') {
+                    next += usize::from(position.is_none());
+                    latest = position.unwrap_or(next);
+                }
+                let (text, ty) = value(latest).ok_or_else(bad)?;
                 convert(text, ty, &conversion.to_lowercase(), flags, width, precision).ok_or_else(bad)?
             }
         };
@@ -170,7 +170,8 @@ fn convert(
     width: usize,
     precision: Option<usize>,
 ) -> Option<String> {
-    let Some(text) = text else { return Some(if conversion == "b" { "false" } else { "null" }.into()) };
+    let cut = |text: &str| -> String { text.chars().take(precision.unwrap_or(usize::MAX)).collect() };
+    let Some(text) = text else { return Some(cut(if conversion == "b" { "false" } else { "null" })) };
     let text = if *ty == Type::Float && conversion != "s" {
         f64::from(text.parse::<f32>().ok()?).to_string().replace("inf", "Infinity")
     } else {
@@ -183,7 +184,7 @@ fn convert(
     };
     let places = precision.unwrap_or(6);
     let (digits, signed) = match conversion {
-        "s" => return Some(text.chars().take(precision.unwrap_or(usize::MAX)).collect()),
+        "s" => return Some(cut(&text)),
         "b" => return Some(if *ty == Type::Boolean { text } else { "true".into() }),
         "c" if ty.is_integral() => return Some(char::from_u32(text.parse().ok()?)?.into()),
         "x" if ty.is_integral() => (format!("{}{:x}", if flags.contains('#') { "0x" } else { "" }, bits()?), false),

@@ -5,7 +5,7 @@ use super::comparison::sort_keys;
 use super::map::{entries, map_type};
 use super::{Call, Function, Lambda, array_set, def};
 use crate::error::bail;
-use crate::kernel::{Args, Builder, Gather, Out, check_size, for_rows, list_array, map_array, new_builder};
+use crate::kernel::{Args, Builder, Gather, Out, for_rows, list_array, map_array, new_builder};
 use crate::typed::Typed;
 use crate::{Result, Type, coercion};
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Int32Array, UInt32Array};
@@ -236,36 +236,49 @@ fn fold(c: &mut Call) -> Result<Typed> {
     })
 }
 
-/// Ranks each element by how many precede it. Comparing all pairs at once keeps the lambda vectorised,
-/// and gives some order even for a comparison that contradicts itself.
+/// The steps of a bitonic sorting network. Each pairs a position with that position XOR the step's mask.
+fn sorting_steps(length: usize) -> impl Iterator<Item = usize> {
+    let merge =
+        |level: u32| std::iter::once((1usize << level) - 1).chain((0..level - 1).rev().map(|bit| 1usize << bit));
+    (1..=length.next_power_of_two().ilog2()).flat_map(merge)
+}
+
+/// A network fixes its pairs beforehand, so the lambda runs once a step over the whole batch. It also
+/// gives some order even for a comparison that contradicts itself.
 fn sort_by(c: &mut Call) -> Result<Typed> {
     let element = c.ty(0).element().clone();
     let lambda = bind(c, 0, &[element.clone(), element], 2, Some(&Type::Int))?;
     finish(c, c.ty(0), vec![lambda], |args, lambdas| {
-        const PAIRS_AT_ONCE: usize = 1 << 16;
         let flat = Flat::of(args)?;
-        flat.lengths.iter().flatten().try_for_each(|length| check_size(*length, *length))?;
-        let mut ranks = vec![0usize; flat.items.len()];
-        let pairs = (0..).zip(flat.rows()).flat_map(|(row, items)| {
-            let items = items.unwrap_or_default();
-            items.clone().flat_map(move |a| (a + 1..items.end).map(move |b| (row, a as u32, b as u32)))
-        });
-        for chunk in &pairs.chunks(PAIRS_AT_ONCE) {
-            let (rows, firsts, seconds): (Vec<u32>, Vec<u32>, Vec<u32>) = chunk.multiunzip();
-            let side = |positions: &Vec<u32>| take(&flat.items, &UInt32Array::from(positions.clone()), None);
-            let orders = lambdas[0].run(vec![side(&seconds)?, side(&firsts)?], args, 1, &rows)?;
-            if orders.null_count() > 0 {
+        let mut order: Vec<u32> = (0..flat.items.len() as u32).collect();
+        for mask in sorting_steps(flat.lengths.iter().flatten().copied().max().unwrap_or(0)) {
+            let mut rows: Vec<u32> = Vec::new();
+            let mut pairs: Vec<(usize, usize)> = Vec::new();
+            for (items, row) in flat.rows().zip(0u32..) {
+                let Items { start, end } = items.unwrap_or_default();
+                pairs
+                    .extend((start..end).map(|a| (a, start + ((a - start) ^ mask))).filter(|&(a, b)| a < b && b < end));
+                rows.resize(pairs.len(), row);
+            }
+            // Asking whether the later element precedes the earlier keeps ties in their order.
+            let side = |pick: fn(u32, u32) -> u32| {
+                let positions = UInt32Array::from_iter_values(pairs.iter().map(|&(a, b)| pick(order[a], order[b])));
+                take(&flat.items, &positions, None)
+            };
+            let verdicts = lambdas[0].run(vec![side(std::cmp::max)?, side(std::cmp::min)?], args, 1, &rows)?;
+            if verdicts.null_count() > 0 {
                 bail!(
                     "COMPARATOR_RETURNS_NULL",
                     "The comparison gave NULL. It must give a negative, zero or positive number."
                 );
             }
-            for (at, order) in orders.as_primitive::<Int32Type>().values().iter().enumerate() {
-                ranks[if *order < 0 { firsts[at] } else { seconds[at] } as usize] += 1;
+            for (&(a, b), verdict) in pairs.iter().zip(verdicts.as_primitive::<Int32Type>().values().iter()) {
+                if (*verdict < 0) == (order[a] < order[b]) {
+                    order.swap(a, b);
+                }
             }
         }
-        let order = flat.rows().flatten().flat_map(|items| items.sorted_by_key(|at| ranks[*at])).map(|at| at as u32);
-        list_array(args.out, &flat.lengths, take(&flat.items, &UInt32Array::from_iter_values(order), None)?)
+        list_array(args.out, &flat.lengths, take(&flat.items, &UInt32Array::from(order), None)?)
     })
 }
 

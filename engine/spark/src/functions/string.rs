@@ -5,6 +5,7 @@ use crate::kernel::{Args, Builder, In, Text, check_size, new_builder, ok, rows, 
 use crate::typed::Typed;
 use crate::{Error, Result, Type};
 use arrow::array::{Array, ArrayRef, AsArray};
+use datafusion::logical_expr::{Case, Expr};
 use std::ops::Range;
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -116,8 +117,11 @@ pub(super) const FUNCTIONS: &[Function] = &[
         c.map(Type::String, text!(|out, code: i64| out.extend((code >= 0).then_some(char::from(code as u8)))))
     }),
     def("elt", "n INT, value STRING, more STRING...", "The nth value", |c| {
-        let branch = |(n, value): (i32, &Typed)| Ok((c.args[0].copied()?.expr.eq(Typed::int(n).expr), value.clone()));
-        c.case((1..).zip(&c.args[1..]).map(branch).collect::<Result<_>>()?, Typed::null(Type::String))
+        // A CASE with an operand evaluates it once, which matters for a random n.
+        let branch = |(n, value): (i32, &Typed)| (Box::new(Typed::int(n).expr), Box::new(value.expr.clone()));
+        let branches = (1..).zip(&c.args[1..]).map(branch).collect();
+        let (n, otherwise) = (Box::new(c.arg(0).expr), Box::new(Typed::null(Type::String).expr));
+        Ok(Typed::new(Expr::Case(Case::new(Some(n), branches, Some(otherwise))), Type::String))
     }),
     def(
         "mask",

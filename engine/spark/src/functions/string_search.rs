@@ -7,8 +7,12 @@ use crate::error::bail;
 use crate::kernel::{check_size, ok, rows, text};
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    def("contains", "text STRING, part STRING", "Whether the part occurs", |c| {
-        c.map(Type::Boolean, rows!(|text: &str, part: &str| text.contains(part)))
+    def("contains", "text STRING|BINARY, part STRING|BINARY", "Whether the part occurs", |c| {
+        if c.args.iter().all(|arg| arg.ty == Type::String) {
+            c.map(Type::Boolean, rows!(|text: &str, part: &str| text.contains(part)))
+        } else {
+            c.map(Type::Boolean, rows!(|bytes: &[u8], part: &[u8]| memchr::memmem::find(bytes, part).is_some()))
+        }
     }),
     def("startswith", "text STRING|BINARY, part STRING|BINARY", "Whether it starts so", |c| {
         c.map(Type::Boolean, rows!(|text: &[u8], part: &[u8]| text.starts_with(part)))

@@ -55,9 +55,8 @@ impl Block<'_, '_> {
     fn predicate(&mut self, expr: &ast::Expr, site: &Site) -> Result<Expr> {
         match &expr.kind {
             ExprKind::Compare(comparison, left, right) => {
-                let (mut left, mut right) = (self.expr(left)?, self.expr(right)?);
-                self.pad_alike(site, &mut [&mut left, &mut right])?;
-                site.compare(*comparison, left, right)
+                let (left, right) = (self.expr(left)?, self.expr(right)?);
+                self.compare_padded(site, *comparison, left, right)
             }
             ExprKind::And(terms) => Ok(site.all_of(self.conditions("AND", terms)?)),
             ExprKind::Or(terms) => Ok(site.any_of(self.conditions("OR", terms)?)),
@@ -69,9 +68,9 @@ impl Block<'_, '_> {
                 self.expr(value).map(|value| if *negated { value.expr.is_not_null() } else { value.expr.is_null() })
             }
             ExprKind::Between { value, low, high } => {
-                let value = self.expr(value)?;
-                let above = site.compare(Comparison::GreaterOrEqual, value.copied()?, self.expr(low)?)?;
-                Ok(above.and(site.compare(Comparison::LessOrEqual, value, self.expr(high)?)?))
+                let (value, low, high) = (self.expr(value)?, self.expr(low)?, self.expr(high)?);
+                let above = self.compare_padded(site, Comparison::GreaterOrEqual, value.copied()?, low)?;
+                Ok(above.and(self.compare_padded(site, Comparison::LessOrEqual, value, high)?))
             }
             ExprKind::InList(value, list) => {
                 let (mut value, mut list) = (self.expr(value)?, self.exprs(list)?);
@@ -90,7 +89,7 @@ impl Block<'_, '_> {
 
     fn cast(&mut self, site: &Site, value: &ast::Expr, to: &Type, is_try: bool) -> Result<Typed> {
         let special = match &value.kind {
-            ExprKind::Literal(Literal::String(text)) if to.is_datetime() => site.special_datetime(text),
+            ExprKind::Literal(Literal::String(text)) if to.is_datetime() => site.special_datetime(text, to),
             _ => None,
         };
         let value = special.map_or_else(|| self.expr(value), Ok)?;
@@ -109,9 +108,8 @@ impl Block<'_, '_> {
         for (when, then) in branches {
             let condition = match &operand {
                 Some(operand) => {
-                    let (mut operand, mut candidate) = (operand.copied()?, self.expr(when)?);
-                    self.pad_alike(site, &mut [&mut operand, &mut candidate])?;
-                    self.site(when.span).compare(Comparison::Equal, operand, candidate)?
+                    let (operand, candidate) = (operand.copied()?, self.expr(when)?);
+                    self.compare_padded(&self.site(when.span), Comparison::Equal, operand, candidate)?
                 }
                 None if when.kind == ExprKind::Literal(ast::Literal::Null) => {
                     bail!(when.span => "DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE", "WHEN needs a BOOLEAN, not a bare NULL.")
@@ -139,6 +137,7 @@ impl Block<'_, '_> {
         for ((op, site), operand) in sites.zip(&operands[1..]) {
             let inputs = [(ColumnId(0).column(), ty), (ColumnId(1).column(), operand.ty.clone())];
             let [left, right] = inputs.clone().map(|(column, ty)| Typed::new(Expr::Column(column), ty));
+            let left = if steps.is_empty() && operands[0].is_literal { operands[0].clone() } else { left };
             let step = site.binary(op, left, if operand.is_literal { operand.clone() } else { right })?;
             steps.push(Compiled::new(&step, &inputs)?);
             ty = step.ty;

@@ -7,7 +7,8 @@ use crate::functions::{Entry, Kind};
 use crate::kernel::rows;
 use crate::typed::{Site, Typed};
 use crate::types::same_name;
-use crate::{Error, Result, Type, coercion};
+use crate::values::calendar::MICROS_PER_DAY;
+use crate::{Error, Result, Type};
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::{Expr, SortExpr, WindowFrame, WindowFrameBound, WindowFrameUnits};
 use itertools::Itertools;
@@ -81,6 +82,13 @@ impl Block<'_, '_> {
         })
     }
 
+    fn frame_offset(&mut self, bound: &FrameBound) -> Result<Option<Typed>> {
+        match bound {
+            FrameBound::Preceding(Some(offset)) | FrameBound::Following(Some(offset)) => self.expr(offset).map(Some),
+            _ => Ok(None),
+        }
+    }
+
     fn frame(&mut self, frame: &ast::Frame, keys: &mut [Typed]) -> Result<WindowFrame> {
         let invalid = |why: &str| {
             Error::new(
@@ -92,22 +100,29 @@ impl Block<'_, '_> {
         if !frame.by_rows && keys.is_empty() && !is_whole {
             bail!("DATATYPE_MISMATCH.RANGE_FRAME_WITHOUT_ORDER", "A RANGE frame needs an ORDER BY.");
         }
-        let original = keys.first().cloned();
-        let mut bound = |bound: &FrameBound| -> Result<WindowFrameBound> {
+        let offsets = [self.frame_offset(&frame.start)?, self.frame_offset(&frame.end)?];
+        let unit = |offset: &Typed| (offset.ty.is_ansi_interval(), matches!(offset.ty, Type::YearMonth(..)));
+        if !offsets.iter().flatten().map(unit).all_equal() {
+            bail!("DATATYPE_MISMATCH.SPECIFIED_WINDOW_FRAME_DIFF_TYPES", "A frame's two ends must be in like units.");
+        }
+        let (original, by_instant) = (keys.first().cloned(), offsets.iter().flatten().all(is_under_a_day));
+        let mut bound = |bound: &FrameBound, given: Option<Typed>| -> Result<WindowFrameBound> {
             let (precedes, offset) = match bound {
                 FrameBound::CurrentRow => return Ok(WindowFrameBound::CurrentRow),
                 FrameBound::Preceding(offset) => (true, offset),
                 FrameBound::Following(offset) => (false, offset),
             };
             let (mut amount, mut is_negative) = (ScalarValue::UInt64(None), false);
-            if let Some(offset) = offset {
-                let (site, given) = (self.site(offset.span), self.expr(offset)?);
+            if let (Some(offset), Some(given)) = (offset, given) {
+                let site = self.site(offset.span);
                 let given = match (&original, keys.len()) {
                     _ if frame.by_rows => Some(given)
                         .filter(|rows| rows.ty == Type::Int)
                         .ok_or_else(|| invalid("ROWS counts in an INT"))?,
                     (Some(key), 1) => {
-                        range_offset(&site, key.clone(), given).map(|(key, offset)| (keys[0] = key, offset).1)?
+                        let (key, offset) = range_offset(&site, key.clone(), given, by_instant)?;
+                        keys[0] = key;
+                        offset
                     }
                     _ => bail!(
                         "DATATYPE_MISMATCH.RANGE_FRAME_MULTI_ORDER",
@@ -130,7 +145,8 @@ impl Block<'_, '_> {
                 WindowFrameBound::Following(amount)
             })
         };
-        let (start, end) = (bound(&frame.start)?, bound(&frame.end)?);
+        let [start_offset, end_offset] = offsets;
+        let (start, end) = (bound(&frame.start, start_offset)?, bound(&frame.end, end_offset)?);
         use WindowFrameBound::{CurrentRow, Following, Preceding};
         let is_backwards = match (&start, &end) {
             (Following(from), _) | (_, Preceding(from)) if from.is_null() => true,
@@ -154,12 +170,20 @@ fn is_default_for_ranking(frame: &ast::Frame, function: &str) -> bool {
     so_far && frame.by_rows != (function == "cume_dist") && !matches!(function, "lag" | "lead")
 }
 
-/// The key and the offset in types that DataFusion can add.
-fn range_offset(site: &Site, key: Typed, offset: Typed) -> Result<(Typed, Typed)> {
+fn is_under_a_day(offset: &Typed) -> bool {
+    match offset.expr.as_literal() {
+        Some(ScalarValue::DurationMicrosecond(Some(micros))) => *micros / MICROS_PER_DAY == 0,
+        _ => false,
+    }
+}
+
+/// The key and the offset in types that DataFusion can add. In Spark, days move the local clock and hours the instant.
+fn range_offset(site: &Site, key: Typed, offset: Typed, by_instant: bool) -> Result<(Typed, Typed)> {
     let micros = |value: Typed| site.kernel("micros", vec![value], Type::Long, rows!(|micros: i64| micros));
     let both = |key: Typed, ty: &Type| Ok((site.cast(key, ty)?, site.cast(offset.clone(), ty)?));
     match (&key.ty, &offset.ty) {
         (Type::Date, days) if days.is_integral() => both(site.call("unix_date", [key])?, &Type::Long),
+        (Type::Timestamp, Type::DayTime(..)) if by_instant => Ok((micros(key), micros(offset))),
         (time, Type::DayTime(..)) if time.is_datetime() => {
             Ok((micros(site.cast(key, &Type::TimestampNtz)?), micros(offset)))
         }
@@ -167,8 +191,7 @@ fn range_offset(site: &Site, key: Typed, offset: Typed) -> Result<(Typed, Typed)
         (number, by) if number.is_numeric() && by.is_numeric() => {
             let own = if number.is_integral() { Type::Long } else { number.clone() };
             let offset = site.cast(offset.clone(), number)?;
-            let common = coercion::tightest(&own, &offset.ty).unwrap_or(own);
-            Ok((site.cast(key, &common)?, site.cast(offset, &common)?))
+            Ok((site.cast(key, &own)?, site.cast(offset, &own)?))
         }
         (key, offset) => {
             bail!(site.span => "DATATYPE_MISMATCH.RANGE_FRAME_INVALID_TYPE", "A RANGE over {} cannot be measured in {}.", key.sql(), offset.sql())

@@ -42,7 +42,7 @@ impl Resolver<'_> {
             )?,
             None => relation.plan,
         };
-        factor.alias.iter().try_fold(relation, Relation::aliased)
+        self.with_own_ids(factor.alias.iter().try_fold(relation, Relation::aliased)?)
     }
 
     fn table(&mut self, kind: &TableKind, span: Span) -> Result<Relation> {

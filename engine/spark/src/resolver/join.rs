@@ -25,6 +25,7 @@ impl Resolver<'_> {
         }
         if let (TableKind::Function(call), JoinKind::Inner, JoinCondition::None) =
             (&join.right.kind, join.kind, &join.condition)
+            && super::generate::is_generator(call)
         {
             let added =
                 join.right.alias.iter().try_fold(self.lateral_view(&left, call, false, &[])?, Relation::aliased)?;

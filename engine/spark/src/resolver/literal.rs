@@ -25,7 +25,7 @@ impl Site {
     }
 
     fn datetime(&self, ty: &Type, text: &str) -> Result<Typed> {
-        if let Some(local) = self.special_datetime(text) {
+        if let Some(local) = self.special_datetime(text, ty) {
             return self.cast(local, ty);
         }
         let zone = self.env.zone;
@@ -49,11 +49,12 @@ impl Site {
     }
 
     /// `epoch`, `now`, `today` and the days around it, which Spark reads in constants alone.
-    pub fn special_datetime(&self, text: &str) -> Option<Typed> {
+    pub fn special_datetime(&self, text: &str, ty: &Type) -> Option<Typed> {
         let zone = self.env.zone;
         let midnight = |days_on: i32| calendar::join(calendar::split(zone.to_local(self.now())).0 + days_on, 0);
         let local = match text.trim().to_lowercase().as_str() {
-            "epoch" => zone.to_local(0),
+            "epoch" if *ty == Type::Timestamp => zone.to_local(0),
+            "epoch" => 0,
             "now" => zone.to_local(self.now()),
             "yesterday" => midnight(-1)?,
             "today" => midnight(0)?,

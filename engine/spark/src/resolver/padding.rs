@@ -3,8 +3,10 @@
 use super::Resolver;
 use super::block::Block;
 use super::plan::ColumnId;
+use crate::ast::Comparison;
 use crate::typed::{Site, Typed};
 use crate::{Result, Type};
+use datafusion::logical_expr::Expr;
 
 impl Resolver<'_> {
     pub(super) fn char_length(&self, value: &Typed) -> Option<usize> {
@@ -13,6 +15,11 @@ impl Resolver<'_> {
 }
 
 impl Block<'_, '_> {
+    pub fn compare_padded(&self, site: &Site, comparison: Comparison, mut a: Typed, mut b: Typed) -> Result<Expr> {
+        self.pad_alike(site, &mut [&mut a, &mut b])?;
+        site.compare(comparison, a, b)
+    }
+
     /// Pads the values to the longest, if they are `CHAR` columns and string constants.
     pub fn pad_alike(&self, site: &Site, values: &mut [&mut Typed]) -> Result<()> {
         if values.iter().all(|value| self.resolver.char_length(value).is_none()) {

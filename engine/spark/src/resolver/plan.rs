@@ -4,6 +4,7 @@ use super::Resolver;
 use crate::RowSource;
 use crate::error::bail;
 use crate::typed::{Typed, balanced};
+use crate::types::same_name;
 use crate::{Error, Result, Type, ast};
 use datafusion::common::{Column, NullEquality};
 use datafusion::logical_expr::{
@@ -11,6 +12,7 @@ use datafusion::logical_expr::{
     Window,
 };
 use itertools::Itertools;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 /// DataFusion walks plans by recursion, and a browser's stack is small.
@@ -149,6 +151,23 @@ impl Resolver<'_> {
         };
         let (exprs, columns) = values.into_iter().map(column).unzip();
         Ok(Relation::new(project(input, exprs)?, columns))
+    }
+
+    /// A select list gives equal values one id. To the query around it, each name must be a column of its own.
+    pub(super) fn with_own_ids(&mut self, mut relation: Relation) -> Result<Relation> {
+        let mut names: HashMap<ColumnId, String> = HashMap::new();
+        let mut copies = Vec::new();
+        for column in &mut relation.columns {
+            let first_name = names.entry(column.id).or_insert_with(|| column.name.clone());
+            if !same_name(first_name, &column.name) {
+                let id = self.new_id();
+                self.char_lengths.extend(self.char_length(&column.typed()).map(|length| (id, length)));
+                copies.push((id, column.id.expr()));
+                column.id = id;
+            }
+        }
+        relation.plan = extend(relation.plan, copies)?;
+        Ok(relation)
     }
 
     /// The same rows under new ids, so that a relation can be used twice or a column be repeated.

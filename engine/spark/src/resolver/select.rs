@@ -56,10 +56,9 @@ impl Resolver<'_> {
             input.plan = block.filter(input.plan, condition)?;
         }
         let input = self.add_time_window(input, select)?;
-        let mut block = self.block(&input.columns, "GROUP BY");
+        let mut block = self.block(&input.columns, "SELECT");
         (block.windows, block.input_ordering) = (select.windows.clone(), input.ordering);
         block.prepare_grouping_sets(select.group_by.as_ref());
-        block.clause = "SELECT";
         let (items, generators) = block.select_list(&select.items)?;
         block.clause = "GROUP BY";
         block.group_by(select.group_by.as_ref(), &items)?;

@@ -9,6 +9,7 @@ use crate::kernel::{Args, Slot, rows, text};
 use crate::types::{Unit, arrow_fields};
 use crate::{Error, Result, Type};
 use arrow::array::{Array, ArrayRef, AsArray, ListArray, MapArray, StructArray, make_array, new_null_array};
+use arrow::buffer::OffsetBuffer;
 use arrow::datatypes::{DataType, IntervalMonthDayNano};
 use std::sync::Arc;
 
@@ -92,23 +93,22 @@ impl Caster {
         Ok(match out {
             DataType::List(element) => {
                 let list = array.as_list::<i32>();
-                let values = self.cast(list.values(), from.element(), to.element())?;
-                Arc::new(ListArray::try_new(element.clone(), list.offsets().clone(), values, nulls)?)
+                let values = self.cast_items(list.values(), list.value_offsets(), from.element(), to.element())?;
+                let offsets = OffsetBuffer::from_lengths(list.offsets().lengths());
+                Arc::new(ListArray::try_new(element.clone(), offsets, values, nulls)?)
             }
             DataType::Map(entries, _) => {
                 let (map, DataType::Struct(pair)) = (array.as_map(), entries.data_type()) else {
                     return Err(Error::internal(out));
                 };
-                let keys = self.cast(map.keys(), from.key(), to.key())?;
+                let keys = self.cast_items(map.keys(), map.value_offsets(), from.key(), to.key())?;
                 if keys.logical_null_count() > 0 {
                     bail!("NULL_MAP_KEY", "A map key is not a value of {}.", to.key().sql());
                 }
-                let pairs = StructArray::try_new(
-                    pair.clone(),
-                    vec![keys, self.cast(map.values(), from.element(), to.element())?],
-                    None,
-                )?;
-                Arc::new(MapArray::try_new(entries.clone(), map.offsets().clone(), pairs, nulls, false)?)
+                let values = self.cast_items(map.values(), map.value_offsets(), from.element(), to.element())?;
+                let pairs = StructArray::try_new(pair.clone(), vec![keys, values], None)?;
+                let offsets = OffsetBuffer::from_lengths(map.offsets().lengths());
+                Arc::new(MapArray::try_new(entries.clone(), offsets, pairs, nulls, false)?)
             }
             _ => {
                 let fields = array.as_struct().columns().iter().zip(from.fields()).zip(to.fields());
@@ -117,6 +117,12 @@ impl Caster {
                 Arc::new(StructArray::try_new_with_length(arrow_fields(to.fields()), columns, nulls, array.len())?)
             }
         })
+    }
+
+    /// A slice of an array or map column still holds the items of the rows around it, which must not fail the cast.
+    fn cast_items(&self, items: &ArrayRef, offsets: &[i32], from: &Type, to: &Type) -> Result<ArrayRef> {
+        let (first, end) = (offsets[0] as usize, offsets[offsets.len() - 1] as usize);
+        self.cast(&items.slice(first, end - first), from, to)
     }
 
     fn cast_atomic(&self, args: &Args, from: &Type, to: &Type) -> Result<ArrayRef> {
