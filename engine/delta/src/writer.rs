@@ -4,6 +4,7 @@ use crate::actions::PartitionValues;
 use crate::conform::reshape;
 use crate::encoder::{CREATED_BY, Encoder, StoredGroup};
 use crate::partition::PartitionKey;
+use crate::upload::Upload;
 use crate::{Add, Error, Metadata, ParquetFile, Result, Schema, Selection, Table, partition, stats};
 use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, UInt32Array};
 use arrow::compute::take_record_batch;
@@ -26,6 +27,7 @@ const MAX_BUFFERED_BYTES: usize = 256 << 20;
 const MIN_FILE_ROWS: usize = 16 * 1024;
 const DEFAULT_INDEXED_COLUMNS: i64 = 32;
 const PARALLEL_UPLOADS: usize = 8;
+const PART_BYTES: usize = 4 << 20;
 
 /// Files that it has stored are invisible until a commit adds them. Call [`DataWriter::abort`] if none will.
 pub struct DataWriter {
@@ -42,6 +44,8 @@ struct Layout {
     file_schema: SchemaRef,
     indexed_columns: usize,
     file_bytes: usize,
+    /// Whether a large file is stored as it grows. A cloud store would keep, and charge for, the parts that a crash leaves.
+    sends_parts: bool,
     /// Comes before each file's path, and before its name.
     prefixes: [&'static str; 2],
     now_ms: i64,
@@ -53,37 +57,35 @@ struct OpenFile {
     waiting: Vec<RecordBatch>,
     waiting_rows: usize,
     encoder: Option<Encoder>,
+    /// With its path in the log.
+    upload: Option<(String, Upload)>,
     bytes: usize,
 }
 
 impl DataWriter {
     pub fn new(table: Table, metadata: &Metadata, now_ms: i64) -> Result<Self> {
-        Self::with_file_bytes(table, metadata, metadata.target_file_bytes(None), now_ms)
+        Self::under(["", "part"], table, metadata, None, now_ms)
     }
 
+    /// It holds each file whole, so that [`DataWriter::join`] can add to it.
     pub fn with_file_bytes(table: Table, metadata: &Metadata, file_bytes: u64, now_ms: i64) -> Result<Self> {
-        Self::under(["", "part"], table, metadata, file_bytes, now_ms)
+        Self::under(["", "part"], table, metadata, Some(file_bytes), now_ms)
     }
 
     /// Its batches have [`crate::CHANGE_TYPE`] after the table's columns.
     pub fn for_changes(table: Table, metadata: &Metadata, now_ms: i64) -> Result<Self> {
-        Self::under(
-            ["_change_data/", "cdc"],
-            table,
-            &metadata.of_change_files()?,
-            metadata.target_file_bytes(None),
-            now_ms,
-        )
+        Self::under(["_change_data/", "cdc"], table, &metadata.of_change_files()?, None, now_ms)
     }
 
     fn under(
         prefixes: [&'static str; 2],
         table: Table,
         metadata: &Metadata,
-        file_bytes: u64,
+        file_bytes: Option<u64>,
         now_ms: i64,
     ) -> Result<Self> {
-        let file_bytes = file_bytes as usize;
+        let sends_parts = file_bytes.is_none() && table.address.as_ref().is_some_and(|at| at.starts_with("file:"));
+        let file_bytes = file_bytes.unwrap_or_else(|| metadata.target_file_bytes(None)) as usize;
         let schema = metadata.schema()?;
         let is_stored =
             |at: &usize| !schema.partition_indices.contains(at) && !schema.logical.field(*at).data_type().is_null();
@@ -98,6 +100,7 @@ impl DataWriter {
             file_schema,
             indexed_columns,
             file_bytes,
+            sends_parts,
             prefixes,
             now_ms,
         });
@@ -168,6 +171,7 @@ impl DataWriter {
         let filled = fill(file, &self.layout);
         self.buffered_bytes += file.bytes;
         filled.map_err(Error::in_file(&self.layout.table.root))?;
+        self.layout.send_ready(&key, file).await?;
         if file.encoder.is_some() && file.bytes >= self.layout.file_bytes {
             self.store(vec![key]).await?;
         } else if self.buffered_bytes > MAX_BUFFERED_BYTES.max(self.layout.file_bytes) {
@@ -279,16 +283,40 @@ impl Layout {
         self.schema.partition_indices.iter().map(|at| self.schema.physical.field(*at).name().clone()).zip(key).collect()
     }
 
-    async fn store(&self, key: PartitionKey, file: OpenFile) -> Result<Add> {
-        let values = self.named(key);
+    fn new_uri(&self, key: &PartitionKey) -> String {
+        let values = self.named(key.clone());
         let folders = values.iter().map(|(name, value)| partition::folder(name, value.as_deref()) + "/");
         let name = format!("{}-00000-{}-c000.snappy.parquet", self.prefixes[1], uuid::Uuid::new_v4());
-        let uri = partition::to_uri(&[self.prefixes[0], &folders.collect::<String>(), &name].concat());
+        partition::to_uri(&[self.prefixes[0], &folders.collect::<String>(), &name].concat())
+    }
+
+    async fn send_ready(&self, key: &PartitionKey, file: &mut OpenFile) -> Result<()> {
+        let Some(encoder) = file.encoder.as_mut().filter(|it| self.sends_parts && it.ready_bytes() >= PART_BYTES)
+        else {
+            return Ok(());
+        };
+        if file.upload.is_none() {
+            let uri = self.new_uri(key);
+            let upload = Upload::start(&*self.table.store, &self.table.data_path(&uri)?).await?;
+            file.upload = upload.map(|upload| (uri, upload));
+        }
+        if let Some((_, upload)) = &mut file.upload {
+            upload.send(encoder.take_ready()).await?;
+        }
+        Ok(())
+    }
+
+    async fn store(&self, key: PartitionKey, mut file: OpenFile) -> Result<Add> {
+        let (uri, upload) = file.upload.take().unzip();
+        let uri = uri.unwrap_or_else(|| self.new_uri(&key));
         let path: Path = self.table.data_path(&uri)?;
         let (footer, bytes) = file.finish(&self.file_schema).map_err(Error::in_file(&path))?;
-        let size = bytes.content_length() as u64;
-        self.table.store.put(&path, bytes).await?;
-        Ok(self.entry(uri, values, size, &footer))
+        let mut size = bytes.content_length() as u64;
+        match upload {
+            Some(upload) => size = upload.finish(bytes).await?,
+            None => _ = self.table.store.put(&path, bytes).await?,
+        }
+        Ok(self.entry(uri, self.named(key), size, &footer))
     }
 
     fn entry(&self, uri: String, values: Vec<(String, Option<String>)>, size: u64, footer: &ParquetMetaData) -> Add {

@@ -2,7 +2,7 @@
 
 use crate::catalog::{DEFAULT_SCHEMA, Lake, Pins, PlainView, TableName};
 use crate::error::{Error, Result};
-use crate::execution::Joining;
+use crate::execution::Fallback;
 use crate::runs::Recorder;
 use crate::scan::Meter;
 use crate::{Lease, Listener};
@@ -95,15 +95,15 @@ pub(crate) struct Job {
     pub listener: Listener,
     pub stop: Arc<Stop>,
     pub meter: Arc<Meter>,
-    pub joining: Arc<Joining>,
+    pub fallback: Arc<Fallback>,
 }
 
 impl Job {
     pub fn new(lake: Arc<Lake>, session: Arc<Mutex<Session>>, listener: Listener, stop: Arc<Stop>) -> Self {
         let (context, now_micros) = (session.lock().context.clone(), lake.now_micros());
         let (pins, stopwatch) = (Arc::new(Pins::new(lake.clone())), lake.stopwatch_ms());
-        let (params, meter, joining) = Default::default();
-        Self { pins, lake, session, context, params, now_micros, stopwatch, run: None, listener, stop, meter, joining }
+        let (params, meter, fallback) = Default::default();
+        Self { pins, lake, session, context, params, now_micros, stopwatch, run: None, listener, stop, meter, fallback }
     }
 
     /// For the statement after this one.
@@ -117,9 +117,9 @@ impl Job {
         Self { pins: Arc::new(Pins::new(self.lake.clone())), ..self.clone() }
     }
 
-    /// A part of the statement, which counts what it reads from nought and chooses its own way to join.
+    /// A part of the statement, which counts what it reads from nought and chooses for itself whether to fall back.
     pub fn metered(&self) -> Self {
-        Self { meter: Arc::default(), joining: Arc::default(), ..self.clone() }
+        Self { meter: Arc::default(), fallback: Arc::default(), ..self.clone() }
     }
 
     pub fn started_ms(&self) -> i64 {

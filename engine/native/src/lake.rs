@@ -1,5 +1,6 @@
 //! The world for what `--lake` names: a folder, a zip or a URL.
 
+use crate::disk::Disk;
 use crate::machine::{self, Machine};
 use mlv_api::Diagnostic;
 use mlv_engine::{Address, World};
@@ -59,7 +60,7 @@ fn on_disk(folder: &Path, host: impl Fn(PathBuf) -> Machine) -> io::Result<World
         machine::store_path(&folder)?,
         folder.file_name().map_or("lake".into(), |name| name.to_string_lossy().into_owned()),
     );
-    let store = Arc::new(PrefixStore::new(machine::disk(), path.clone()));
+    let store = Arc::new(PrefixStore::new(Disk::default(), path.clone()));
     Ok(World { address: Some(Address::local(path)), ..world(store, name, host(folder.join("_mlv").join("leases"))) })
 }
 

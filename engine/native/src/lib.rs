@@ -5,6 +5,7 @@ mod client;
 mod cloud;
 mod commands;
 mod diagnostics;
+mod disk;
 mod health;
 mod junit;
 pub mod lake;

@@ -1,11 +1,11 @@
 //! This machine's disk, clock, threads and network, as the engine's host.
 
 use crate::cloud;
+use crate::disk::Disk;
 use async_trait::async_trait;
 use futures::future::BoxFuture;
 use mlv_engine::{Address, Host, Lease, Reply};
 use object_store::ObjectStore;
-use object_store::local::LocalFileSystem;
 use parking_lot::Mutex;
 use reqwest::redirect::Policy;
 use same_file::Handle;
@@ -18,10 +18,6 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 /// For a connection, and for each pause in an answer.
 const NETWORK_PATIENCE: Duration = Duration::from_secs(30);
-
-pub fn disk() -> LocalFileSystem {
-    LocalFileSystem::new().with_fsync(true).with_automatic_cleanup(true)
-}
 
 pub fn store_path(path: &Path) -> io::Result<object_store::path::Path> {
     object_store::path::Path::from_absolute_path(real_path(&std::path::absolute(path)?)?).map_err(io::Error::other)
@@ -113,7 +109,7 @@ impl Host for Machine {
     }
 
     fn open_store(&self, address: &Address) -> io::Result<Arc<dyn ObjectStore>> {
-        if address.is_local() { Ok(Arc::new(disk())) } else { cloud::open(address) }
+        if address.is_local() { Ok(Arc::new(Disk::default())) } else { cloud::open(address) }
     }
 
     fn local_path(&self, path: &str) -> io::Result<object_store::path::Path> {

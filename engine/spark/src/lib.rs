@@ -37,7 +37,8 @@ pub use resolver::{
 };
 pub use settings::{Preference, Settings};
 pub use source::{
-    BATCH_ROWS, BatchStream, Pacer, RowSource, SourceExec, memory_table, scan_of, source_of, with_standard_nans,
+    BATCH_ROWS, BatchStream, Pacer, RowSource, SourceExec, guessed_row_bytes, memory_table, scan_of, source_of,
+    with_standard_nans,
 };
 pub use types::{StructField, Type, same_name};
 pub use values::{Json, TextReader, render_cells};

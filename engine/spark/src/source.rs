@@ -2,7 +2,7 @@
 
 use crate::values::nan::with_one_nan;
 use arrow::array::{RecordBatch, RecordBatchOptions};
-use arrow::datatypes::SchemaRef;
+use arrow::datatypes::{Schema, SchemaRef};
 use datafusion::common::Statistics;
 use datafusion::common::stats::Precision;
 use datafusion::common::tree_node::TreeNodeRecursion;
@@ -105,12 +105,15 @@ impl SourceExec {
 
     /// Sizes guide parallelism, and an exact one answers `count(*)`.
     pub fn with_rows(mut self, rows: Precision<usize>) -> Self {
-        let row_bytes =
-            self.schema().fields().iter().map(|field| field.data_type().primitive_width().unwrap_or(24)).sum::<usize>();
+        let row_bytes = guessed_row_bytes(&self.schema());
         self.statistics.num_rows = rows;
         self.statistics.total_byte_size = rows.map(|rows| rows.saturating_mul(row_bytes)).to_inexact();
         self
     }
+}
+
+pub fn guessed_row_bytes(schema: &Schema) -> usize {
+    schema.fields().iter().map(|field| field.data_type().primitive_width().unwrap_or(24)).sum()
 }
 
 impl ExecutionPlan for SourceExec {

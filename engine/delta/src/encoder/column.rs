@@ -30,7 +30,7 @@ pub(super) trait Values: Send {
     /// Takes the next page's values, none of which is NULL.
     fn load(&mut self, values: &ArrayRef);
 
-    /// Their places in the dictionary, which gains the new ones. `None` if that cannot be done.
+    /// Their places in the dictionary, which gains the new ones. `None` for a type that has none.
     fn keys(&mut self) -> Option<Vec<u32>> {
         None
     }

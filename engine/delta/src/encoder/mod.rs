@@ -2,7 +2,6 @@
 //! so that a rewrite encodes only those that change.
 
 mod column;
-mod dictionary;
 mod hybrid;
 mod numbers;
 mod snappy;
@@ -55,8 +54,13 @@ enum Column {
 }
 
 /// A file's bytes, in pieces that are not copied again as it grows.
-#[derive(Default)]
 struct Blocks(PutPayloadMut);
+
+impl Default for Blocks {
+    fn default() -> Self {
+        Self(PutPayloadMut::new().with_block_size(BLOCK_BYTES))
+    }
+}
 
 /// A row group as it is stored.
 pub(crate) struct StoredGroup {
@@ -77,9 +81,8 @@ impl Encoder {
             .set_write_batch_size(8192)
             .set_data_page_row_count_limit(16 * 1024);
         let options = ArrowWriterOptions::new().with_properties(properties.build()).with_skip_arrow_metadata(true);
-        let blocks = Blocks(PutPayloadMut::new().with_block_size(BLOCK_BYTES));
         let (file, factory) =
-            ArrowWriter::try_new_with_options(blocks, schema.clone(), options)?.into_serialized_writer()?;
+            ArrowWriter::try_new_with_options(Blocks::default(), schema.clone(), options)?.into_serialized_writer()?;
         let (schema, columns, waiting) = (schema.clone(), Vec::new(), Vec::new());
         Ok(Self { schema, file, factory, columns, rows: 0, waiting, waiting_rows: 0, waiting_bytes: 0 })
     }
@@ -198,10 +201,20 @@ impl Encoder {
         Ok(footer.row_groups().iter().enumerate().map(stored).collect())
     }
 
+    /// The bytes that are final, and have not been taken.
+    pub fn ready_bytes(&self) -> usize {
+        self.file.inner().0.content_length()
+    }
+
+    pub fn take_ready(&mut self) -> PutPayload {
+        std::mem::take(self.file.inner_mut()).0.freeze()
+    }
+
+    /// With the bytes that have not been taken.
     pub fn finish(mut self) -> Result<(ParquetMetaData, PutPayload)> {
         self.flush()?;
         let footer = self.file.finish()?;
-        Ok((footer, std::mem::take(self.file.inner_mut()).0.freeze()))
+        Ok((footer, self.take_ready()))
     }
 }
 

@@ -1,47 +1,27 @@
 //! Values of a fixed width: numbers, dates, timestamps and booleans.
 
 use super::column::{Bounds, Values};
-use super::dictionary::{DenseDictionary, Dictionary};
-use arrow::array::{Array, ArrayRef, AsArray};
+use arrow::array::{ArrayRef, AsArray};
 use arrow::buffer::{BooleanBuffer, ScalarBuffer};
-use arrow::datatypes::{ArrowNativeType, Decimal128Type};
+use arrow::datatypes::Decimal128Type;
+use mlv_compute::{Numbering, extent_of, joined, natives, words};
 use parquet::basic::Type;
 use parquet::data_type::FixedLenByteArray;
 use parquet::file::statistics::{Statistics, ValueStatistics};
 
-/// A table with a slot for every number from the least value to the greatest may always have the first many slots. Up
-/// to the last, it may have a few for each distinct value, so that a wide table's dictionaries stay small.
-const FREE_SLOTS: usize = 8192;
-const SLOTS_A_VALUE: usize = 32;
-const MAX_SLOTS: usize = 1 << 19;
-
 /// The least and the greatest.
 type Extent<T> = Option<(T, T)>;
-
-fn extent_of<T: Ord + Copy>(mut values: impl Iterator<Item = T>) -> Extent<T> {
-    let first = values.next()?;
-    Some(values.fold((first, first), |(min, max), value| (min.min(value), max.max(value))))
-}
-
-fn joined<T: Ord + Copy>(a: Extent<T>, b: Extent<T>) -> Extent<T> {
-    extent_of(a.into_iter().chain(b).flat_map(<[T; 2]>::from))
-}
 
 fn statistics<T: Copy, U>(extent: Extent<T>, nulls: u64, stored: impl Fn(T) -> U) -> ValueStatistics<U> {
     let (min, max) = extent.map(|(min, max)| (stored(min), stored(max))).unzip();
     ValueStatistics::new(min, max, None, Some(nulls), false).with_backwards_compatible_min_max(true)
 }
 
-enum Keys {
-    Dense(DenseDictionary),
-    Hashed(Dictionary<i64>),
-}
-
 /// Whatever Parquet stores in four or eight bytes, as the signed integer that has those bits.
 pub(super) struct Words {
     physical: Type,
     page: ScalarBuffer<i64>,
-    dictionary: Keys,
+    dictionary: Numbering,
     page_bounds: Bounds,
     /// In the order of [`Words::ranked`].
     extent: Extent<i64>,
@@ -51,15 +31,8 @@ pub(super) struct Words {
 
 impl Words {
     pub fn new(physical: Type) -> Self {
-        let (page, dictionary) = (Vec::new().into(), Keys::Hashed(Dictionary::of(Vec::new())));
+        let (page, dictionary) = (Vec::new().into(), Numbering::new(1));
         Self { physical, page, dictionary, page_bounds: Bounds::default(), extent: None, nan_extent: None, nans: 0 }
-    }
-
-    fn entries(&self) -> &[i64] {
-        match &self.dictionary {
-            Keys::Dense(dense) => &dense.values,
-            Keys::Hashed(hashed) => &hashed.heads,
-        }
     }
 
     fn width(&self) -> usize {
@@ -111,47 +84,22 @@ impl Words {
     }
 }
 
-fn natives<T: ArrowNativeType>(array: &ArrayRef) -> ScalarBuffer<T> {
-    let data = array.to_data();
-    ScalarBuffer::new(data.buffers()[0].clone(), data.offset(), data.len())
-}
-
 impl Values for Words {
     fn load(&mut self, values: &ArrayRef) {
-        self.page = match values.data_type().primitive_width() {
-            Some(1) => natives::<i8>(values).iter().map(|value| i64::from(*value)).collect::<Vec<_>>().into(),
-            Some(2) => natives::<i16>(values).iter().map(|value| i64::from(*value)).collect::<Vec<_>>().into(),
-            Some(4) => natives::<i32>(values).iter().map(|value| i64::from(*value)).collect::<Vec<_>>().into(),
-            Some(8) => natives(values),
-            _ => natives::<i128>(values).iter().map(|value| *value as i64).collect::<Vec<_>>().into(),
-        };
+        self.page = words(values);
         self.page_bounds = self.measure_page();
     }
 
     fn keys(&mut self) -> Option<Vec<u32>> {
-        let span = self.extent.map_or(0, |(min, max)| max.abs_diff(min));
-        let slots = (self.entries().len() * SLOTS_A_VALUE).clamp(FREE_SLOTS, MAX_SLOTS);
-        match (&mut self.dictionary, span < slots as u64) {
-            (Keys::Hashed(hashed), true) if self.physical == Type::INT32 || self.physical == Type::INT64 => {
-                self.dictionary = Keys::Dense(DenseDictionary::of(std::mem::take(&mut hashed.heads)));
-            }
-            (Keys::Dense(dense), false) => {
-                self.dictionary = Keys::Hashed(Dictionary::of(std::mem::take(&mut dense.values)))
-            }
-            _ => {}
-        }
-        match &mut self.dictionary {
-            Keys::Dense(dense) => Some(dense.keys(&self.page, span as usize)),
-            Keys::Hashed(hashed) => hashed.keys(&self.page),
-        }
+        Some(self.dictionary.number(&self.page, self.extent.filter(|_| self.float_bits().is_none())))
     }
 
     fn dictionary_size(&self) -> (usize, usize) {
-        (self.entries().len(), self.entries().len() * self.width())
+        (self.dictionary.words().len(), self.dictionary.words().len() * self.width())
     }
 
     fn write_dictionary(&self, entries: usize, out: &mut Vec<u8>) {
-        self.write(&self.entries()[..entries], out);
+        self.write(&self.dictionary.words()[..entries], out);
     }
 
     fn write_plain(&self, out: &mut Vec<u8>) {
@@ -183,13 +131,15 @@ impl Values for Words {
 pub(super) struct WideDecimals {
     width: usize,
     page: ScalarBuffer<i128>,
-    dictionary: Dictionary<i128>,
+    /// Of the same values, each as two words.
+    halves: ScalarBuffer<i64>,
+    dictionary: Numbering,
     extent: Extent<i128>,
 }
 
 impl WideDecimals {
     pub fn new(width: usize) -> Self {
-        Self { width, page: Vec::new().into(), dictionary: Dictionary::of(Vec::new()), extent: None }
+        Self { width, page: Vec::new().into(), halves: Vec::new().into(), dictionary: Numbering::new(2), extent: None }
     }
 
     fn write(&self, values: &[i128], out: &mut Vec<u8>) {
@@ -204,18 +154,20 @@ impl WideDecimals {
 impl Values for WideDecimals {
     fn load(&mut self, values: &ArrayRef) {
         self.page = values.as_primitive::<Decimal128Type>().values().clone();
+        self.halves = natives(values);
     }
 
     fn keys(&mut self) -> Option<Vec<u32>> {
-        self.dictionary.keys(&self.page)
+        Some(self.dictionary.number(&self.halves, None))
     }
 
     fn dictionary_size(&self) -> (usize, usize) {
-        (self.dictionary.heads.len(), self.dictionary.heads.len() * self.width)
+        (self.dictionary.count(), self.dictionary.count() * self.width)
     }
 
     fn write_dictionary(&self, entries: usize, out: &mut Vec<u8>) {
-        self.write(&self.dictionary.heads[..entries], out);
+        let whole = |[low, high]: &[i64; 2]| i128::from(*high) << 64 | i128::from(*low as u64);
+        self.write(&self.dictionary.words().as_chunks().0[..entries].iter().map(whole).collect::<Vec<_>>(), out);
     }
 
     fn write_plain(&self, out: &mut Vec<u8>) {

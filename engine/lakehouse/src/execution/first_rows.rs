@@ -81,7 +81,7 @@ pub(super) fn plan(
 
     let exprs = parts.iter().map(|(expr, _)| Expr::clone(expr)).collect();
     let least = min(packed(converter.clone(), exprs, types.clone(), call.order_by.len())).alias("first");
-    let operator = planner.aggregate(keys, &[least], input)?;
+    let operator = planner.aggregate(keys, &[least], input, None)?;
     let (schema, width) = (Arc::new(DFSchema::try_from(operator.schema())?), keys.len() + 1);
     let groups = Step { operator, schema, estimate: input.estimate.grouped(keys, &input.schema, width) };
 

@@ -5,7 +5,7 @@
 
 use super::estimate::{OTHER_SHARE, join_divisor};
 use super::joins::Condition;
-use super::planner::{Planner, Step};
+use super::planner::{Order, Planner, Step};
 use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::common::{Column, DFSchema, NullEquality, internal_datafusion_err};
 use datafusion::error::Result;
@@ -97,7 +97,7 @@ impl Run<'_> {
             LogicalPlan::Join(join) if can_reorder(plan) => {
                 let left = self.take_apart(&join.left)?;
                 if join.join_type != JoinType::Inner {
-                    let right = self.planner.plan(&join.right)?;
+                    let right = self.planner.plan(&join.right, Order::Any)?;
                     return self.add_test(join, &left, &right).map(|()| left);
                 }
                 let right = self.take_apart(&join.right)?;
@@ -109,7 +109,7 @@ impl Run<'_> {
                 Ok(places.into_iter().map(|at| numbers[at]).collect())
             }
             _ => {
-                let (input, numbers) = self.number(&self.planner.plan(plan)?, self.parts.len())?;
+                let (input, numbers) = self.number(&self.planner.plan(plan, Order::Any)?, self.parts.len())?;
                 self.parts.push(Some(input));
                 Ok(numbers)
             }

@@ -1,14 +1,17 @@
 //! Chooses how two inputs are joined: which is held in a table, and whether to sort both instead.
 
+use super::IS_NATIVE;
 use super::estimate::{Estimate, OTHER_SHARE, join_divisor};
+use super::exchange::{gathered, sorted_apart};
 use super::planner::{Operator, Planner, Step, compile};
 use super::range_join::{RangeJoin, RangeJoinExec};
 use super::ranges::Ends;
-use crate::error::Error;
+use super::stage::Compiled;
 use arrow::compute::SortOptions;
 use datafusion::common::{DFSchema, NullEquality};
 use datafusion::error::Result;
 use datafusion::logical_expr::{Expr, Join, JoinType, build_join_schema};
+use datafusion::physical_expr::PhysicalSortExpr;
 use datafusion::physical_plan::joins::utils::{JoinFilter, JoinOn};
 use datafusion::physical_plan::joins::{
     CrossJoinExec, HashJoinExecBuilder, NestedLoopJoinExec, PartitionMode, SortMergeJoinExec,
@@ -16,7 +19,6 @@ use datafusion::physical_plan::joins::{
 use itertools::Itertools;
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 /// A table of fewer rows is built quicker by one thread than it is shared out.
 const MIN_PARTITIONED_ROWS: f64 = 131_072.0;
@@ -24,22 +26,6 @@ const MIN_PARTITIONED_ROWS: f64 = 131_072.0;
 const MIN_RANGE_ROWS: f64 = 32.0;
 /// What a hash table adds to each row.
 const SLOT_BYTES: f64 = 24.0;
-
-/// A hash join cannot spill to disk, and a join by sorting can. So work that runs out of memory is tried again that way.
-#[derive(Default)]
-pub(crate) struct Joining {
-    has_hashed: AtomicBool,
-    sorts: AtomicBool,
-}
-
-impl Joining {
-    /// Whether to try again, with joins that from now on sort. It says so once at most.
-    pub fn falls_back_after(&self, error: &Error) -> bool {
-        error.is("MLV_OUT_OF_MEMORY")
-            && self.has_hashed.load(Ordering::Relaxed)
-            && !self.sorts.swap(true, Ordering::Relaxed)
-    }
-}
 
 pub(super) struct Condition {
     pub kind: JoinType,
@@ -75,8 +61,7 @@ impl Condition {
 
 impl Step {
     fn bytes(&self) -> f64 {
-        let widths = self.schema.fields().iter().map(|field| field.data_type().primitive_width().unwrap_or(24));
-        self.estimate.rows * (widths.sum::<usize>() as f64 + SLOT_BYTES)
+        self.estimate.rows * (mlv_spark::guessed_row_bytes(self.schema.as_arrow()) as f64 + SLOT_BYTES)
     }
 }
 
@@ -102,7 +87,7 @@ impl Planner<'_> {
 
     /// DataFusion's operators hold their left input and stream their right.
     fn join_operator(&self, left: &Step, right: &Step, condition: &Condition) -> Result<Operator> {
-        if let Some(join) = range_join(left, right, condition)? {
+        if let Some(join) = range_join(self, left, right, condition)? {
             return Ok(join);
         }
         let (Condition { kind, keys, filter, nulls }, lake) = (condition, &self.job.lake);
@@ -111,37 +96,59 @@ impl Planner<'_> {
         let filter = filter.as_ref().map(|filter| join_filter(filter, left, right)).transpose()?;
         let swaps = left.bytes() > right.bytes() && kind.supports_swap();
         let (held, streamed) = if swaps { (right, left) } else { (left, right) };
-        let (left, right) = (left.operator.clone(), right.operator.clone());
+        let shared = (gathered(held.operator.clone()), self.spread(streamed)?.operator);
+        let shared = if swaps { (shared.1, shared.0) } else { shared };
         if keys.is_empty() && filter.is_none() && *kind == JoinType::Inner {
-            let join = CrossJoinExec::new(left, right);
+            let join = CrossJoinExec::new(shared.0, shared.1);
             return if swaps { join.swap_inputs() } else { Ok(Arc::new(join)) };
         } else if keys.is_empty() {
-            let join = NestedLoopJoinExec::try_new(left, right, filter, kind, None)?;
+            let join = NestedLoopJoinExec::try_new(shared.0, shared.1, filter, kind, None)?;
             return if swaps { join.swap_inputs() } else { Ok(Arc::new(join)) };
         }
-        let is_flat = |(key, _): &(Arc<dyn datafusion::physical_expr::PhysicalExpr>, _)| {
-            key.data_type(&left.schema()).is_ok_and(|key| !key.is_nested() && !key.is_null())
+        let (left_keys, right_keys): (Vec<Compiled>, Vec<Compiled>) = keys.iter().cloned().unzip();
+        let by_keys = || -> Result<_> {
+            let left = self.shared_by(left.operator.clone(), left_keys.clone())?;
+            Ok((left, self.shared_by(right.operator.clone(), right_keys.clone())?))
         };
-        if let Some(memory) = lake.spills_past.filter(|_| keys.iter().all(is_flat)) {
+        let is_flat =
+            |key: &Compiled| key.data_type(&left.operator.schema()).is_ok_and(|key| !key.is_nested() && !key.is_null());
+        if IS_NATIVE
+            && let Some(memory) = lake.spills_past
+            && left_keys.iter().all(is_flat)
+        {
             // A table is copied once as it is built.
             let is_too_large = held.estimate.is_informed && 2.0 * held.bytes() > memory as f64;
-            if is_too_large || self.job.joining.sorts.load(Ordering::Relaxed) {
-                let order = vec![SortOptions::default(); keys.len()];
+            if is_too_large || !self.job.fallback.may_risk() {
+                let ((left, right), order) = (by_keys()?, SortOptions::default());
+                let sorted = |input, keys: &[Compiled]| {
+                    sorted_apart(
+                        input,
+                        keys.iter().map(|key| PhysicalSortExpr::new(key.clone(), order)).collect(),
+                        None,
+                    )
+                };
+                let (left, right, order) =
+                    (sorted(left, &left_keys)?, sorted(right, &right_keys)?, vec![order; keys.len()]);
                 return Ok(Arc::new(SortMergeJoinExec::try_new(left, right, keys, filter, *kind, order, *nulls)?));
             }
-            self.job.joining.has_hashed.store(true, Ordering::Relaxed);
         }
         // One shared table spares an exchange and keeps the streamed rows' order, but one thread builds it.
         let (held, streamed) = (held.estimate.rows, streamed.estimate.rows);
-        let is_shared = held < MIN_PARTITIONED_ROWS || held * (lake.threads / 2) as f64 <= streamed;
-        let mode = if is_shared { PartitionMode::CollectLeft } else { PartitionMode::Partitioned };
+        let is_shared = held < MIN_PARTITIONED_ROWS || held * (self.threads() / 2) as f64 <= streamed;
+        let (mode, (left, right)) =
+            if is_shared { (PartitionMode::CollectLeft, shared) } else { (PartitionMode::Partitioned, by_keys()?) };
         let join = HashJoinExecBuilder::new(left, right, keys, *kind).with_filter(filter).with_null_equality(*nulls);
         let join = join.with_partition_mode(mode).build()?;
         if swaps { join.swap_inputs(mode) } else { Ok(Arc::new(join)) }
     }
 }
 
-fn range_join(left: &Step, right: &Step, Condition { kind, keys, filter, .. }: &Condition) -> Result<Option<Operator>> {
+fn range_join(
+    planner: &Planner,
+    left: &Step,
+    right: &Step,
+    Condition { kind, keys, filter, .. }: &Condition,
+) -> Result<Option<Operator>> {
     let is_large = left.estimate.rows.min(right.estimate.rows) >= MIN_RANGE_ROWS;
     let Some(filter) = filter.as_ref().filter(|_| keys.is_empty() && is_large) else { return Ok(None) };
     let holds_left = match kind {
@@ -154,7 +161,11 @@ fn range_join(left: &Step, right: &Step, Condition { kind, keys, filter, .. }: &
     let Some((held_ends, streamed_ends)) = Ends::in_condition(filter, held, streamed)? else { return Ok(None) };
     let join =
         RangeJoin { kind: *kind, holds_left, held_ends, streamed_ends, filter: join_filter(filter, left, right)? };
-    Ok(Some(Arc::new(RangeJoinExec::new(Arc::new(join), held.operator.clone(), streamed.operator.clone()))))
+    Ok(Some(Arc::new(RangeJoinExec::new(
+        Arc::new(join),
+        gathered(held.operator.clone()),
+        planner.spread(streamed)?.operator,
+    ))))
 }
 
 /// It is evaluated on just the columns that it reads, the left ones first.

@@ -3,12 +3,15 @@
 //! ```text
 //! logical plan ──rules──▶ logical plan ──planner──▶ operators ──rules──▶ streams
 //!                                           │
-//!                              join_order, joins ──▶ estimate
+//!                  join_order, joins, grouping, windows ──▶ estimate, exchange
 //! ```
 
-mod counted;
+mod choices;
 mod estimate;
+mod exchange;
+mod fallback;
 mod first_rows;
+mod grouping;
 mod join_order;
 mod joins;
 mod planner;
@@ -16,9 +19,11 @@ mod pool;
 mod range_join;
 mod ranges;
 mod rules;
+mod stage;
+mod windows;
 
 pub(crate) use estimate::magnitude;
-pub(crate) use joins::Joining;
+pub(crate) use fallback::Fallback;
 pub(crate) use planner::compile;
 
 use crate::World;
@@ -44,54 +49,53 @@ use futures::{FutureExt, StreamExt, TryStreamExt};
 use mlv_spark::{BATCH_ROWS, Pacer, Plan, SourceExec};
 use planner::Planner;
 use pool::SpillingPool;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+
+/// A browser has neither threads nor a disk. Knowing so keeps the operators for them out of the download.
+const IS_NATIVE: bool = !cfg!(target_family = "wasm");
 
 pub(crate) fn runtime(world: &World) -> Result<Arc<RuntimeEnv>> {
     let (disk, pool): (_, Arc<dyn MemoryPool>) = match world.can_spill {
         true => (DiskManagerMode::OsTmpDirectory, Arc::new(SpillingPool::new(world.memory_bytes, world.threads))),
         false => (DiskManagerMode::Disabled, Arc::new(GreedyMemoryPool::new(world.memory_bytes))),
     };
-    let builder = RuntimeEnvBuilder::new().with_memory_pool(pool);
-    Ok(builder.with_disk_manager_builder(DiskManagerBuilder::default().with_mode(disk)).build_arc()?)
+    let files = pool::files_merged_at_once(world.memory_bytes, world.threads);
+    let disk = DiskManagerBuilder::default().with_mode(disk).with_max_spill_merge_fan_in(files);
+    Ok(RuntimeEnvBuilder::new().with_memory_pool(pool).with_disk_manager_builder(disk).build_arc()?)
 }
 
-impl Job {
-    fn config(&self) -> SessionConfig {
-        let mut config = SessionConfig::new().with_target_partitions(self.lake.threads).with_batch_size(BATCH_ROWS);
-        config.options_mut().execution.use_row_number_estimates_to_optimize_partitioning = true;
-        config
-    }
+static CONFIG: LazyLock<SessionConfig> = LazyLock::new(|| SessionConfig::new().with_batch_size(BATCH_ROWS));
 
+impl Job {
     /// It has no functions: the resolver has already bound them.
-    fn task_context(&self, config: SessionConfig) -> Arc<TaskContext> {
+    fn task_context(&self) -> Arc<TaskContext> {
         let job = self.clone();
         let pacer = Pacer(Box::new(move || {
             let job = job.clone();
             async move { Ok(job.pace().await?) }.boxed()
         }));
-        let (config, runtime) = (config.with_extension(Arc::new(pacer)), self.lake.runtime.clone());
+        let (config, runtime) = (CONFIG.clone().with_extension(Arc::new(pacer)), self.lake.runtime.clone());
         let (id, scalar, higher_order, aggregate, window) = Default::default();
         Arc::new(TaskContext::new(None, id, config, scalar, higher_order, aggregate, window, runtime))
     }
 
     /// Its joins are as they were written, whatever the tables' sizes.
     pub fn optimized(&self, plan: &LogicalPlan) -> Result<LogicalPlan> {
-        let context = OptimizerContext::new_with_config_options(self.config().options().clone());
+        let context = OptimizerContext::new_with_config_options(CONFIG.options().clone());
         Ok(Optimizer::with_rules(rules::logical_rules()).optimize(plan.clone(), &context, |_, _| {})?)
     }
 
-    fn operators(&self, plan: &LogicalPlan, config: &SessionConfig) -> Result<Arc<dyn ExecutionPlan>> {
+    fn operators(&self, plan: &LogicalPlan) -> Result<Arc<dyn ExecutionPlan>> {
         let planned = Planner::plan_all(self, &self.optimized(plan)?)?;
         let rules = rules::physical_rules();
-        let operators = rules.iter().try_fold(planned, |plan, rule| rule.optimize(plan, config.options()))?;
-        check_plan_tree_sanity(&operators, &config.options().optimizer)?;
-        Ok(counted::with_windows_counted(operators)?)
+        let operators = rules.iter().try_fold(planned, |plan, rule| rule.optimize(plan, CONFIG.options()))?;
+        check_plan_tree_sanity(&operators, &CONFIG.options().optimizer)?;
+        Ok(operators)
     }
 
     /// The streams that together hold the plan's rows.
     pub fn streams(&self, plan: &LogicalPlan) -> Result<Vec<SendableRecordBatchStream>> {
-        let config = self.config();
-        let (operators, context) = (self.operators(plan, &config)?, self.task_context(config));
+        let (operators, context) = (self.operators(plan)?, self.task_context());
         let partitions = 0..operators.output_partitioning().partition_count();
         partitions.map(|partition| Ok(operators.execute(partition, context.clone())?)).collect()
     }
@@ -101,11 +105,11 @@ impl Job {
         let source: Arc<dyn ExecutionPlan> = Arc::new(source);
         let key = Arc::new(Column::new("key", source.schema().fields().len() - 1));
         let sort = SortExec::new([PhysicalSortExpr::new_default(key)].into(), source);
-        Ok(sort.execute(0, self.task_context(self.config()))?.err_into().boxed())
+        Ok(sort.execute(0, self.task_context())?.err_into().boxed())
     }
 
     pub fn explain(&self, plan: &Plan) -> Result<String> {
-        Ok(displayable(&*self.operators(plan.logical(), &self.config())?).indent(false).to_string())
+        Ok(displayable(&*self.operators(plan.logical())?).indent(false).to_string())
     }
 
     /// Runs work beside the caller. Dropping the future stops it.
@@ -121,10 +125,7 @@ impl Job {
 
     /// All the plan's rows, held against the memory pool until they are dropped.
     pub async fn collect(&self, plan: &Plan) -> Result<Rows> {
-        let (batches, held) = match self.collect_batches(plan.logical()).await {
-            Err(error) if self.joining.falls_back_after(&error) => self.collect_batches(plan.logical()).await?,
-            collected => collected?,
-        };
+        let (batches, held) = self.with_fallback(|| self.collect_batches(plan.logical())).await?;
         Ok(Rows { columns: plan.columns(), batches, _held: Some(held) })
     }
 

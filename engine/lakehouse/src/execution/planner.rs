@@ -1,30 +1,27 @@
 //! Turns an optimised logical plan into DataFusion's operators. DataFusion's own planner has no estimates to order
 //! joins by, and would bring every operator and file format into the download.
 
+use super::choices::with_quick_choices;
 use super::estimate::Estimate;
+use super::exchange::{gathered, partitions, sorted};
 use super::{first_rows, join_order};
 use crate::job::Job;
 use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{DFSchema, DFSchemaRef, internal_err};
 use datafusion::error::Result;
 use datafusion::logical_expr::execution_props::ExecutionProps;
-use datafusion::logical_expr::expr::{WindowFunctionParams, physical_name};
+use datafusion::logical_expr::expr::WindowFunctionParams;
 use datafusion::logical_expr::expr_rewriter::unnormalize_cols;
-use datafusion::logical_expr::{Expr, FetchType, Limit, LogicalPlan, SkipType, Sort, TableScan, Unnest, Window};
-use datafusion::physical_expr::aggregate::LoweredAggregateBuilder;
-use datafusion::physical_expr::{LexOrdering, PhysicalExpr, create_physical_expr, create_physical_sort_exprs};
-use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode, PhysicalGroupBy};
+use datafusion::logical_expr::{Aggregate, Expr, FetchType, Limit, LogicalPlan, SkipType, TableScan, Unnest, Window};
+use datafusion::physical_expr::{PhysicalExpr, create_physical_expr, create_physical_sort_exprs};
+use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_plan::empty::EmptyExec;
 use datafusion::physical_plan::filter::FilterExec;
 use datafusion::physical_plan::limit::{GlobalLimitExec, LocalLimitExec};
 use datafusion::physical_plan::placeholder_row::PlaceholderRowExec;
 use datafusion::physical_plan::projection::ProjectionExec;
-use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::union::UnionExec;
 use datafusion::physical_plan::unnest::{ListUnnest, UnnestExec};
-use datafusion::physical_plan::windows::{BoundedWindowAggExec, WindowAggExec};
-use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, InputOrderMode};
-use datafusion::physical_planner::create_window_expr;
 use itertools::Itertools;
 use std::sync::{Arc, LazyLock};
 
@@ -33,7 +30,7 @@ const GUESSED_ARRAY_LENGTH: f64 = 4.0;
 pub(super) type Operator = Arc<dyn ExecutionPlan>;
 
 /// With options, which each function call would otherwise make for itself.
-static PROPS: LazyLock<ExecutionProps> = LazyLock::new(|| {
+pub(super) static PROPS: LazyLock<ExecutionProps> = LazyLock::new(|| {
     let mut props = ExecutionProps::new();
     props.config_options = Some(Arc::default());
     props
@@ -51,6 +48,13 @@ pub(super) struct Step {
     pub estimate: Estimate,
 }
 
+/// Whether what is above a step can tell the order of its rows.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Order {
+    Kept,
+    Any,
+}
+
 pub(super) struct Planner<'a> {
     pub job: &'a Job,
     /// Without one, close estimates are not worth reading tables' bounds for.
@@ -60,19 +64,58 @@ pub(super) struct Planner<'a> {
 impl Planner<'_> {
     pub fn plan_all(job: &Job, plan: &LogicalPlan) -> Result<Operator> {
         let has_join = plan.exists(|node| Ok(matches!(node, LogicalPlan::Join(_))))?;
-        Ok(Planner { job, has_join }.plan(plan)?.operator)
+        Ok(Planner { job, has_join }.plan(plan, Order::Kept)?.operator)
     }
 
-    pub fn plan(&self, plan: &LogicalPlan) -> Result<Step> {
+    pub fn plan(&self, plan: &LogicalPlan, order: Order) -> Result<Step> {
         if join_order::can_reorder(plan) {
             return join_order::plan(self, plan);
         }
         if let Some((window, call)) = first_rows::wanted_by(plan) {
-            let input = self.plan(&window.input)?;
+            let input = self.plan(&window.input, Order::Kept)?;
             return self.first_rows(plan, window, call, &input);
         }
-        let inputs = plan.inputs().into_iter().map(|input| self.plan(input)).try_collect()?;
+        let below = match plan {
+            LogicalPlan::Sort(sort) if sort.fetch.is_none() && order == Order::Any => {
+                return self.plan(&sort.input, order);
+            }
+            LogicalPlan::Limit(limit) => return self.limited(limit),
+            LogicalPlan::Aggregate(_) | LogicalPlan::Join(_) | LogicalPlan::Sort(_) => Order::Any,
+            LogicalPlan::Window(_) => Order::Kept,
+            LogicalPlan::Projection(projection) if projection.expr.iter().any(Expr::is_volatile) => Order::Kept,
+            _ => order,
+        };
+        let inputs = plan.inputs().into_iter().map(|input| self.plan(input, below)).try_collect()?;
         self.node(plan, inputs)
+    }
+
+    fn limited(&self, limit: &Limit) -> Result<Step> {
+        let (SkipType::Literal(skip), FetchType::Literal(fetch)) = (limit.get_skip_type()?, limit.get_fetch_type()?)
+        else {
+            return internal_err!("a limit is not a constant");
+        };
+        let wanted = fetch.map(|fetch| fetch.saturating_add(skip));
+        let input = match &*limit.input {
+            LogicalPlan::Aggregate(aggregate) => {
+                self.grouped(aggregate, &self.plan(&aggregate.input, Order::Any)?, wanted)?
+            }
+            other => self.plan(other, Order::Kept)?,
+        };
+        let mut operator = input.operator.clone();
+        if let Some(wanted) = wanted.filter(|_| partitions(&operator) > 1) {
+            operator = Arc::new(LocalLimitExec::new(operator, wanted));
+        }
+        let operator = Arc::new(GlobalLimitExec::new(gathered(operator), skip, fetch));
+        Ok(Step { operator, estimate: input.at_most(fetch), ..input })
+    }
+
+    fn grouped(&self, aggregate: &Aggregate, input: &Step, wanted: Option<usize>) -> Result<Step> {
+        let (keys, schema) = (&aggregate.group_expr, aggregate.schema.clone());
+        let estimate = match self.has_join {
+            true => input.estimate.grouped(keys, &input.schema, schema.fields().len()),
+            false => Estimate::made(input.estimate.rows, schema.fields().len(), false),
+        };
+        Ok(Step { operator: self.aggregate(keys, &aggregate.aggr_expr, input, wanted)?, schema, estimate })
     }
 
     /// `plan` is the window, or a step above it.
@@ -104,28 +147,27 @@ impl Planner<'_> {
                 (Arc::new(EmptyExec::new(schema.inner().clone())), Estimate::made(0.0, width, true))
             }
             (LogicalPlan::SubqueryAlias(_), [input]) => (input.operator.clone(), input.estimate.clone()),
-            (LogicalPlan::Projection(projection), [input]) => return input.projected(&projection.expr, schema),
+            (LogicalPlan::Projection(projection), [input]) => {
+                let is_cheap = projection.expr.iter().all(is_ready);
+                return if is_cheap { input.clone() } else { self.spread(input)? }.projected(&projection.expr, schema);
+            }
             (LogicalPlan::Filter(filter), [input]) => {
                 let share = if self.has_join { input.estimate.share(&filter.predicate, &input.schema) } else { 1.0 };
-                let operator = FilterExec::try_new(compile(&filter.predicate, &input.schema)?, input.operator.clone())?;
+                let operator =
+                    FilterExec::try_new(compile(&filter.predicate, &input.schema)?, self.spread(input)?.operator)?;
                 (Arc::new(operator), Estimate { rows: input.estimate.rows * share, ..input.estimate.clone() })
             }
-            (LogicalPlan::Aggregate(aggregate), [input]) => {
-                let keys = &aggregate.group_expr;
-                let estimate = match self.has_join {
-                    true => input.estimate.grouped(keys, &input.schema, width),
-                    false => Estimate::made(input.estimate.rows, width, false),
-                };
-                (self.aggregate(keys, &aggregate.aggr_expr, input)?, estimate)
-            }
+            (LogicalPlan::Aggregate(aggregate), [input]) => return self.grouped(aggregate, input, None),
             (LogicalPlan::Window(window), [input]) => {
                 (self.window(window, input)?, input.estimate.clone().widened(input.estimate.rows, width))
             }
-            (LogicalPlan::Sort(sort), [input]) => (sorted(sort, input)?, input.at_most(sort.fetch)),
-            (LogicalPlan::Limit(limit), [input]) => limited(limit, input)?,
+            (LogicalPlan::Sort(sort), [input]) => {
+                let keys = create_physical_sort_exprs(&sort.expr, &input.schema, &PROPS, &Default::default())?;
+                (sorted(input.operator.clone(), keys, sort.fetch)?, input.at_most(sort.fetch))
+            }
             (LogicalPlan::Unnest(unnest), [input]) => {
                 let rows = input.estimate.rows * GUESSED_ARRAY_LENGTH;
-                (unnested(unnest, input)?, Estimate::made(rows, width, input.estimate.is_informed))
+                (unnested(unnest, &self.spread(input)?)?, Estimate::made(rows, width, input.estimate.is_informed))
             }
             (LogicalPlan::Union(_), _) => {
                 let rows = inputs.iter().map(|input| input.estimate.rows).sum();
@@ -144,42 +186,16 @@ impl Planner<'_> {
         let (estimate, filters) = (Estimate::of_source(source, &columns), unnormalize_cols(scan.filters.clone()));
         Ok((Arc::new(source.scan(columns, &filters, self.job.lake.threads)?), estimate))
     }
-
-    /// In two phases, which a later rule makes one where no exchange comes between them.
-    pub fn aggregate(&self, keys: &[Expr], calls: &[Expr], input: &Step) -> Result<Operator> {
-        let (rows, context) = (input.operator.schema(), Default::default());
-        let key = |expr: &Expr| Ok((compile(expr, &input.schema)?, physical_name(expr)?));
-        let keys = match keys.iter().map(key).collect::<Result<Vec<_>>>()? {
-            none if none.is_empty() => PhysicalGroupBy::new(none, Vec::new(), Vec::new(), false),
-            keys => PhysicalGroupBy::new_single(keys),
-        };
-        let call = |expr| LoweredAggregateBuilder::new(expr, &input.schema, &rows, &PROPS, &context).build();
-        let calls = calls.iter().map(call).map_ok(|call| (call.aggregate, call.filter));
-        let (calls, filters): (Vec<_>, Vec<_>) = calls.collect::<Result<_>>()?;
-        let is_shared_out = !keys.is_empty() && self.job.lake.threads > 1;
-        let mode = if is_shared_out { AggregateMode::FinalPartitioned } else { AggregateMode::Final };
-        let first = input.operator.clone();
-        let first = AggregateExec::try_new(AggregateMode::Partial, keys, calls, filters.clone(), first, rows.clone())?;
-        let (keys, calls) = (first.group_expr().as_final(), first.aggr_expr().to_vec());
-        Ok(Arc::new(AggregateExec::try_new(mode, keys, calls, filters, Arc::new(first), rows)?))
-    }
-
-    fn window(&self, window: &Window, input: &Step) -> Result<Operator> {
-        let call = |expr| create_window_expr(expr, &window.schema, &PROPS, &Default::default());
-        let calls: Vec<_> = window.window_expr.iter().map(call).try_collect()?;
-        let (input, is_shared_out) = (input.operator.clone(), self.job.lake.threads > 1);
-        Ok(match calls.iter().all(|call| call.uses_bounded_memory()) {
-            true => Arc::new(BoundedWindowAggExec::try_new(calls, input, InputOrderMode::Sorted, is_shared_out)?),
-            false => Arc::new(WindowAggExec::try_new(calls, input, is_shared_out)?),
-        })
-    }
 }
 
 impl Step {
     /// `schema` names the results.
     pub fn projected(&self, exprs: &[Expr], schema: DFSchemaRef) -> Result<Self> {
         let names = schema.fields().iter().map(|field| field.name().clone());
-        let columns = exprs.iter().zip(names).map(|(expr, name)| Ok((compile(expr, &self.schema)?, name)));
+        let columns = exprs
+            .iter()
+            .zip(names)
+            .map(|(expr, name)| Ok((compile(&with_quick_choices(expr, &self.schema)?, &self.schema)?, name)));
         let operator = ProjectionExec::try_new(columns.collect::<Result<Vec<_>>>()?, self.operator.clone())?;
         Ok(Self { operator: Arc::new(operator), estimate: self.estimate.projected(exprs, &self.schema), schema })
     }
@@ -189,21 +205,11 @@ impl Step {
     }
 }
 
-fn sorted(sort: &Sort, input: &Step) -> Result<Operator> {
-    let keys = create_physical_sort_exprs(&sort.expr, &input.schema, &PROPS, &Default::default())?;
-    let Some(keys) = LexOrdering::new(keys) else { return internal_err!("a sort has no keys") };
-    Ok(Arc::new(SortExec::new(keys, input.operator.clone()).with_fetch(sort.fetch)))
-}
-
-fn limited(limit: &Limit, input: &Step) -> Result<(Operator, Estimate)> {
-    let (SkipType::Literal(skip), FetchType::Literal(fetch)) = (limit.get_skip_type()?, limit.get_fetch_type()?) else {
-        return internal_err!("a limit is not a constant");
-    };
-    let mut operator = input.operator.clone();
-    if let Some(fetch) = fetch.filter(|_| operator.output_partitioning().partition_count() > 1) {
-        operator = Arc::new(LocalLimitExec::new(operator, fetch.saturating_add(skip)));
+fn is_ready(expr: &Expr) -> bool {
+    match expr {
+        Expr::Alias(alias) => is_ready(&alias.expr),
+        other => matches!(other, Expr::Column(_) | Expr::Literal(..)),
     }
-    Ok((Arc::new(GlobalLimitExec::new(operator, skip, fetch)), input.at_most(fetch)))
 }
 
 fn unnested(unnest: &Unnest, input: &Step) -> Result<Operator> {

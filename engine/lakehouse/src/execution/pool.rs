@@ -1,7 +1,8 @@
 //! The memory that queries share, where there is a disk to spill to.
 //!
 //! A sort spills only when it is refused memory, and fails if it then holds nothing to spill. Under DataFusion's greedy
-//! pool the first sort takes everything and so fails the second.
+//! pool the first sort takes everything and so fails the second. Here, what a step needs to make any progress does not
+//! depend on what the others hold, so a query that fits once fits every time.
 
 use datafusion::common::resources_err;
 use datafusion::error::Result;
@@ -11,6 +12,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// How many sorts or aggregates a thread is expected to have under way.
 const STEPS_A_THREAD: usize = 4;
+/// A few batches. A step that is refused less frees nothing worth having.
+const WORKING_BYTES: usize = 16 << 20;
+/// What a sort's merge holds of each file, for rows of ordinary width.
+const MERGED_FILE_BYTES: usize = 4 << 20;
+
+pub(super) fn files_merged_at_once(limit: usize, threads: usize) -> usize {
+    (limit / (STEPS_A_THREAD * threads.max(1) * MERGED_FILE_BYTES)).clamp(4, 64)
+}
 
 #[derive(Debug)]
 pub(super) struct SpillingPool {
@@ -40,8 +49,13 @@ impl MemoryPool for SpillingPool {
     }
 
     fn try_grow(&self, reservation: &MemoryReservation, more: usize) -> Result<()> {
-        let is_within_share = reservation.size().saturating_add(more) <= self.least_share;
-        let ceiling = match (is_within_share, reservation.consumer().can_spill()) {
+        let (consumer, wanted) = (reservation.consumer(), reservation.size().saturating_add(more));
+        // A merge is how a sort frees its memory, and a step that holds nothing has nothing to spill.
+        let is_merge = consumer.name().starts_with("ExternalSorterMerge");
+        let cannot_give_way = is_merge || (consumer.can_spill() && reservation.size() == 0);
+        let assured = if cannot_give_way { WORKING_BYTES.max(self.limit / 2) } else { WORKING_BYTES };
+        let ceiling = match (wanted <= self.least_share, consumer.can_spill()) {
+            _ if wanted <= assured && (is_merge || consumer.can_spill()) => usize::MAX,
             (true, _) => self.limit.saturating_add(self.limit / 2),
             (false, true) => self.limit / 2,
             (false, false) => self.limit,
@@ -49,7 +63,7 @@ impl MemoryPool for SpillingPool {
         let grown = |used: usize| used.checked_add(more).filter(|used| *used <= ceiling);
         match self.used.fetch_update(Ordering::Relaxed, Ordering::Relaxed, grown) {
             Ok(_) => Ok(()),
-            Err(_) => resources_err!("{} cannot have {more} more bytes", reservation.consumer().name()),
+            Err(_) => resources_err!("{} cannot have {more} more bytes", consumer.name()),
         }
     }
 

@@ -5,7 +5,6 @@ use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::error::Result;
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::optimizer::{self as logical, ApplyOrder, OptimizerConfig, OptimizerRule};
-use datafusion::physical_optimizer::output_requirements::OutputRequirements;
 use datafusion::physical_optimizer::{self as physical, PhysicalOptimizerRule};
 use std::sync::Arc;
 
@@ -38,18 +37,10 @@ pub(super) fn logical_rules() -> Vec<Rule> {
     ]
 }
 
-/// They place exchanges and sorts, and take limits and projections down. Joins are chosen before them.
+/// They take limits and projections down.
 pub(super) fn physical_rules() -> Vec<Box<dyn PhysicalOptimizerRule>> {
     vec![
-        Box::new(OutputRequirements::new_add_mode()),
-        Box::new(physical::aggregate_statistics::AggregateStatistics::new()),
-        Box::new(physical::limited_distinct_aggregation::LimitedDistinctAggregation::new()),
-        Box::new(physical::ensure_requirements::EnsureRequirements::new()),
-        Box::new(physical::combine_partial_final_agg::CombinePartialFinalAggregate::new()),
-        Box::new(physical::update_aggr_exprs::OptimizeAggregateOrder::new()),
         Box::new(physical::projection_pushdown::ProjectionPushdown::new()),
-        Box::new(OutputRequirements::new_remove_mode()),
-        Box::new(physical::limit_pushdown_past_window::LimitPushPastWindows::new()),
         Box::new(physical::limit_pushdown::LimitPushdown::new()),
         Box::new(physical::projection_pushdown::ProjectionPushdown::new()),
         Box::new(physical::ensure_coop::EnsureCooperative::new()),

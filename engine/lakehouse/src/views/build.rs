@@ -164,12 +164,14 @@ impl Recipe {
         unchanged: Option<&str>,
         report: &mut ViewRun,
     ) -> Result<()> {
-        loop {
-            match self.try_to_fill(job, target.clone(), operation, unchanged, report).await {
-                Err(error) if job.joining.falls_back_after(&error) => {}
-                outcome => return outcome,
-            }
-        }
+        report.policy = Some(if self.appends() { Policy::IncrementalRefresh } else { Policy::FullRefresh });
+        let filled = job.with_fallback(|| self.try_to_fill(job, target.clone(), operation, unchanged, report.clone()));
+        *report = filled.await?;
+        Ok(())
+    }
+
+    fn appends(&self) -> bool {
+        self.intake.as_ref().is_some_and(|intake| intake.appends_to.is_some())
     }
 
     async fn try_to_fill(
@@ -178,10 +180,9 @@ impl Recipe {
         mut target: Target,
         operation: &'static str,
         unchanged: Option<&str>,
-        report: &mut ViewRun,
-    ) -> Result<()> {
-        let appends = self.intake.as_ref().is_some_and(|intake| intake.appends_to.is_some());
-        report.policy = Some(if appends { Policy::IncrementalRefresh } else { Policy::FullRefresh });
+        mut report: ViewRun,
+    ) -> Result<ViewRun> {
+        let appends = self.appends();
         let before = target.base.as_ref().and_then(|base| LakeView::of(&target.name, base).ok().flatten());
         let is_recorded = self.intake.as_ref().is_some_and(|intake| intake.keeps_records);
         if is_recorded && !appends {
@@ -221,7 +222,7 @@ impl Recipe {
         };
         let kept = match kept {
             Ok(kept) => kept,
-            Err(error) => return written.unless(Err(error)).await.map(drop),
+            Err(error) => return written.unless(Err(error)).await.map(|_| report),
         };
         let counts = (written.rows(), if appends { 0 } else { rows_before });
         let rows = if unchanged.is_some() && unchanged == state.digest.as_deref() {
@@ -236,7 +237,7 @@ impl Recipe {
         Refreshed { state, rows, kept, totals: totals.as_ref() }.commit(job, self, target, operation).await?;
         (report.rows_added, report.rows_removed) = counts;
         self.intake.iter().flat_map(|intake| intake.folder.notices()).for_each(|notice| job.notice(notice));
-        Ok(())
+        Ok(report)
     }
 }
 

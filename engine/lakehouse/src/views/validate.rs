@@ -2,6 +2,7 @@
 
 use super::LakeView;
 use super::build::Recipe;
+use super::constraints::Checker;
 use crate::error::Result;
 use crate::job::Job;
 use crate::rows::Listing;
@@ -14,19 +15,7 @@ use std::sync::Arc;
 pub(crate) async fn validate(job: &Job, written: Name) -> Result<Outcome> {
     let view = LakeView::require(job, &job.qualify(&written)?).await.map_err(|error| error.at(written.span))?;
     let recipe = Recipe::of(job, &view).await?;
-    let checker = Arc::new(recipe.checker(0));
-    let count = |mut stream: datafusion::execution::SendableRecordBatchStream| {
-        let checker = checker.clone();
-        job.spawn(async move {
-            while let Some(batch) = stream.try_next().await? {
-                checker.count(&batch)?;
-            }
-            Ok(())
-        })
-    };
-    let tasks = job.streams(recipe.plan.logical())?.into_iter().map(count).collect_vec();
-    futures::future::try_join_all(tasks).await.map_err(|error| recipe.explain(error))?;
-
+    let checker = job.with_fallback(|| checked(job, &recipe)).await.map_err(|error| recipe.explain(error))?;
     let tally = checker.finish();
     let results = checker.constraints.iter().zip(&tally.broken).collect_vec();
     let rows = Listing::of(&results)
@@ -44,4 +33,20 @@ pub(crate) async fn validate(job: &Job, written: Name) -> Result<Outcome> {
         if would_fail { "fail" } else { "succeed" }
     );
     Ok(Outcome { message: Some(message), ..rows.into() })
+}
+
+async fn checked(job: &Job, recipe: &Recipe) -> Result<Arc<Checker>> {
+    let checker = Arc::new(recipe.checker(0));
+    let count = |mut stream: datafusion::execution::SendableRecordBatchStream| {
+        let checker = checker.clone();
+        job.spawn(async move {
+            while let Some(batch) = stream.try_next().await? {
+                checker.count(&batch)?;
+            }
+            Result::<_>::Ok(())
+        })
+    };
+    let tasks = job.streams(recipe.plan.logical())?.into_iter().map(count).collect_vec();
+    futures::future::try_join_all(tasks).await?;
+    Ok(checker)
 }

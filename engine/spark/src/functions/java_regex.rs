@@ -6,9 +6,12 @@
 use crate::values::put;
 use crate::{Error, Result};
 use fancy_regex::{Regex, RegexBuilder};
+use regex_automata::{Input, meta};
 use std::ops::Range;
 
 const MAX_BACKTRACKS: usize = 1_000_000;
+/// Two for each group.
+const MAX_SLOTS: usize = 16;
 const LINE_ENDS: &str = r"\n\r\x{85}\x{2028}\x{2029}";
 const POSIX_CLASSES: &[&str] = &[
     "Alnum", "Alpha", "ASCII", "Blank", "Cntrl", "Digit", "Graph", "Lower", "Print", "Punct", "Space", "Upper",
@@ -19,6 +22,8 @@ pub(super) struct JavaRegex {
     /// For text that does not end a line. It needs no look-ahead for `$`, so it stays a fast automaton.
     plain: Regex,
     before_line_end: Option<Regex>,
+    /// The same as `plain`, if that is an automaton. It finds groups without touching counts that threads share.
+    automaton: Option<meta::Regex>,
 }
 
 /// The span of each group; the first is the whole match.
@@ -36,7 +41,14 @@ impl JavaRegex {
         };
         let (plain, exact) =
             (translate(pattern, r"\z"), translate(pattern, &format!(r"(?=(?:\r\n|[{LINE_ENDS}])?\z)")));
-        Ok(Self { plain: build(&plain)?, before_line_end: (plain != exact).then(|| build(&exact)).transpose()? })
+        let (regex, before_line_end) = (build(&plain)?, (plain != exact).then(|| build(&exact)).transpose()?);
+        // The two parsers differ on flags, comments and repeats of repeats, and the automaton's refuses the rest.
+        let is_read_alike = ["(?", "++", "*+", "?+", "}+", "{,", "}{", "{0"]
+            .iter()
+            .all(|part| !plain.replace("(?:", "(").contains(part));
+        let has_groups = (2..=MAX_SLOTS / 2).contains(&regex.captures_len());
+        let automaton = (is_read_alike && has_groups).then(|| meta::Regex::new(&plain).ok()).flatten();
+        Ok(Self { plain: regex, before_line_end, automaton })
     }
 
     fn for_text(&self, text: &str) -> &Regex {
@@ -68,8 +80,17 @@ impl JavaRegex {
         mut found: impl FnMut(Range<usize>, &Groups) -> Result<bool>,
     ) -> Result<()> {
         let (regex, mut groups) = (self.for_text(text), Groups::new());
+        let automaton = self.automaton.as_ref().filter(|_| with_groups && std::ptr::eq(regex, &self.plain));
         while start <= text.len() {
-            let whole = if with_groups {
+            let whole = if let Some(automaton) = automaton {
+                let slots = &mut [None; MAX_SLOTS][..2 * regex.captures_len()];
+                if automaton.search_slots(&Input::new(text).range(start..), slots).is_none() {
+                    break;
+                }
+                groups.clear();
+                groups.extend(slots.as_chunks().0.iter().map(|[start, end]| Some((*start)?.get()..(*end)?.get())));
+                groups[0].clone()
+            } else if with_groups {
                 let captures = regex.captures_from_pos(text, start).map_err(gave_up)?;
                 groups.clear();
                 groups.extend(captures.iter().flat_map(|captures| captures.iter()).map(|group| Some(group?.range())));

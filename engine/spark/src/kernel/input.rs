@@ -61,10 +61,7 @@ macro_rules! fixed_width {
             type Column = ScalarBuffer<$type>;
 
             fn column(array: &ArrayRef) -> Option<Self::Column> {
-                (array.data_type().primitive_width()? == size_of::<$type>()).then(|| {
-                    let data = array.to_data();
-                    ScalarBuffer::new(data.buffers()[0].clone(), data.offset(), data.len())
-                })
+                (array.data_type().primitive_width()? == size_of::<$type>()).then(|| mlv_compute::natives(array))
             }
 
             #[inline(always)]

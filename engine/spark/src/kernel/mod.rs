@@ -90,12 +90,13 @@ impl Kernel {
         // Arrays and bytes would be copied before their size could be checked.
         let may_share = !self.is_volatile() && !self.out.is_nested() && self.out != DataType::Binary;
         let only = args.iter().positions(|arg| may_share && !arg.is_scalar).exactly_one().ok();
-        let Some((at, (firsts, places))) = only.and_then(|at| Some((at, repeats::distinct_rows(&args[at].array)?)))
+        let Some((at, (values, places))) = only.and_then(|at| Some((at, repeats::distinct_values(&args[at].array)?)))
         else {
             return self.run(args, rows);
         };
-        args[at].array = take(&args[at].array, &firsts, None)?;
-        let results = take(&self.run(args, firsts.len())?, &places, None)?;
+        let count = values.len();
+        args[at].array = values;
+        let results = take(&self.run(args, count)?, &places, None)?;
         // Strings that are shared now are copied later.
         let bytes = results.as_string_view_opt().map_or(0, |strings| strings.lengths().map(u64::from).sum());
         check_size(usize::try_from(bytes).unwrap_or(usize::MAX), 1)

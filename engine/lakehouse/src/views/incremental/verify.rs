@@ -51,6 +51,10 @@ impl Digest {
 /// Computes the view again, from the versions that it last read.
 pub(crate) async fn verify(job: &Job, view: &LakeView) -> Result<()> {
     let job = &Job { now_micros: view.state.clock.max(job.now_micros), ..job.metered() };
+    job.with_fallback(|| compare(job, view)).await
+}
+
+async fn compare(job: &Job, view: &LakeView) -> Result<()> {
     let intake = crate::views::ingest::Intake::of(job, view).await?;
     let cannot = |why: &str| {
         job.notice(format!("{} cannot be verified, since {why}.", view.name));
