@@ -26,6 +26,7 @@ PATTERNS = {
     "unique": lambda row: row * 7919 % 1_000_003,
     "repeats_then_outgrows": lambda row: row % 7 if row < 20_000 else row,
     "close_then_far": lambda row: row % 90 if row < 50_000 else row % 90 * 10_000,
+    "pairs": lambda row: row if row < 20_000 else row // 2 * 3,
     "fills_in": lambda row: draw.randrange(60_000),
     "gaps": lambda row: None if draw.random() < 0.3 else draw.randrange(50),
     "starts_empty": lambda row: None if row < 30_000 else row,
@@ -36,6 +37,7 @@ TYPES = {
     "tinyint": (pa.int8(), lambda n: n % 256 - 128),
     "int": (pa.int32(), lambda n: n - 1000),
     "bigint": (pa.int64(), lambda n: (n - 1000) << 40),
+    "small_bigint": (pa.int64(), lambda n: n - 1000),
     "float": (pa.float32(), lambda n: n / 4 - 100),
     "double": (pa.float64(), lambda n: (n - 1000) / 3),
     "narrow": (pa.decimal128(9, 2), lambda n: Decimal(n - 1000).scaleb(-2)),
@@ -45,7 +47,7 @@ TYPES = {
     # Short and long, and long ones that share their first bytes and length.
     "string": (pa.string(), lambda n: "é" * (n % 3 * 20) + str(n) * (n % 11 > 0)),
 }
-DECIMALS = {"narrow": "DECIMAL(9,2)", "wide": "DECIMAL(25,0)"}
+SQL_TYPES = {"small_bigint": "BIGINT", "narrow": "DECIMAL(9,2)", "wide": "DECIMAL(25,0)"}
 
 
 @pytest.fixture(scope="module")
@@ -96,7 +98,7 @@ def test_every_pattern_is_read_back(tmp_path, numbers, name):
     probes = [(pattern, row) for pattern in ("runs", "unique", "starts_empty") for row in (31_000, ROWS - 1)]
     for pattern, row in probes:
         value = expected[pattern][row]
-        literal = f"CAST('{value.as_py()}' AS {DECIMALS.get(name, name)})"
+        literal = f"CAST('{value.as_py()}' AS {SQL_TYPES.get(name, name)})"
         [found] = lake.sql(f"SELECT count(*) AS n FROM t WHERE {pattern} = {literal}")
         assert found["n"] == pc.sum(pc.equal(expected[pattern], value)).as_py(), (pattern, literal)
 

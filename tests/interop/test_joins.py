@@ -107,8 +107,20 @@ def test_a_query_whose_hash_table_does_not_fit_is_run_again(large, kind):
     assert within(large, 120, counting(join))[0]["n"] == count
 
 
+def test_sorts_that_compete_for_little_memory_all_finish(large):
+    join, count = JOINS["anti"]
+    assert within(large, 30, counting(join))[0]["n"] == count
+
+
+def test_a_view_is_validated_and_verified_by_sorting_too(large):
+    create = f"CREATE MATERIALIZED LAKE VIEW c (CONSTRAINT any CHECK (n > 0)) AS {counting(JOINS['inner'][0])}"
+    large.sql(create)
+    assert within(large, 120, "VALIDATE MATERIALIZED LAKE VIEW c")[0]["rows_checked"] == 1
+    assert within(large, 120, "REFRESH MATERIALIZED LAKE VIEW c VERIFY")[0]["status"] == "Completed"
+
+
 @pytest.mark.parametrize("kind", ["TABLE", "MATERIALIZED LAKE VIEW"])
-def test_so_is_a_write(large, kind):
+def test_a_write_whose_hash_table_does_not_fit_is_run_again(large, kind):
     create = f"CREATE OR REPLACE {kind} {kind[0]} AS {counting(JOINS['inner'][0])}"
     assert within(large, 120, create, f"SELECT * FROM {kind[0]}") == [{"n": 600_000, "m": 600_000}]
 

@@ -1,11 +1,13 @@
 """A zip is opened as a lake, or imported into one. A bad zip changes nothing."""
 
 import io
+import json
+import shutil
 import zipfile
 
 import pyarrow as pa
 import pytest
-from deltalake import write_deltalake
+from deltalake import DeltaTable, write_deltalake
 
 from tests.bench.lake import Client, Lake
 from tests.interop.readers import deltalake_ids, deltalake_rows, mlv_ids
@@ -135,3 +137,16 @@ def test_no_entry_lands_outside_the_lake(source, lake, tmp_path, name):
     archive = saved(tmp_path, zipped({**entries(source.root), name.format(folder=tmp_path): b"out"}))
     assert lake.attempt("import", archive).returncode in (0, 1)
     assert not (tmp_path / "escaped").exists()
+
+
+def test_a_lake_zipped_in_the_middle_of_a_rename_is_read_as_renamed(lake, tmp_path):
+    lake.sql("CREATE TABLE old AS SELECT 7 AS id")
+    table = DeltaTable(lake.table_folder("old")).metadata().id
+    places = {
+        end: {"name": {"schema": "dbo", "name": name}, "folder": f"Tables/dbo/{name}"}
+        for end, name in (("from", "old"), ("to", "new"))
+    }
+    (lake.root / "_mlv/moves").mkdir()
+    (lake.root / f"_mlv/moves/{table}.json").write_text(json.dumps({"id": table, **places}))
+    zipped = Lake(tmp_path / shutil.make_archive(str(tmp_path / "cut"), "zip", lake.root))
+    assert zipped.sql("SELECT * FROM new") == [{"id": 7}]

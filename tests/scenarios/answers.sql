@@ -144,3 +144,13 @@ SELECT contains(X'FF', X'FE') AS other, contains(X'00FF', X'FF') AS same
 SELECT count(*) AS n FROM range(2) a, LATERAL range(3) b
 --> n: bigint
 --> 6
+
+-- Every reader of a CTE sees the same random values.
+WITH r AS (SELECT id, rand() AS x, uuid() AS u FROM range(20000)), halves AS (
+  SELECT id FROM r WHERE x < 0.5 UNION ALL SELECT id FROM r WHERE x >= 0.5)
+SELECT count(*) AS n, count(DISTINCT id) AS ids, (SELECT count(*) FROM r a JOIN r b USING (u)) AS pairs FROM halves;
+WITH r AS (SELECT id, rand() AS x FROM range(5) ORDER BY id DESC) SELECT id FROM r WHERE x < 2 LIMIT 1
+--> n: bigint | ids: bigint | pairs: bigint
+--> 20000 | 20000 | 20000
+--> id: bigint
+--> 4

@@ -107,7 +107,8 @@ function lakeFor(page: Remote<PageApi>): WorkerApi {
 }
 
 export function serve({ ports: [port] }: MessageEvent): void {
-  if (!port) return;
+  // The lake that opens next hears of a failure.
+  if (!port) return void (loading ??= loadWasm()).catch(() => {});
   const page = wrap<PageApi>(port);
   pages.add(page);
   expose(lakeFor(page), port);

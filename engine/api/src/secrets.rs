@@ -42,7 +42,10 @@ pub fn mask_for_keeping(script: &str) -> String {
                 // A quote left open above makes a statement look like part of a string.
                 (before.trim_end_matches([' ', '\t']).ends_with(['\n', ';']), script.len())
             };
-            if is_statement && let Some(value) = secret_value(&script[after..end]) {
+            // An UPDATE's SET follows a name, and one that sets a variable needs no hiding.
+            let is_setting =
+                |key: &str| key.contains('.') || (starts_statement(previous) && names_only_a_key(key, script));
+            if is_statement && let Some(value) = secret_value(&script[after..end], is_setting) {
                 masked.replace_range(after + value.start..after + value.end, &"*".repeat(value.len()));
             }
         }
@@ -53,12 +56,27 @@ pub fn mask_for_keeping(script: &str) -> String {
     masked
 }
 
+fn starts_statement(previous: &str) -> bool {
+    ["", ";", "BEGIN", "THEN", "ELSE", "DO"].iter().any(|word| previous.eq_ignore_ascii_case(word))
+}
+
+/// `db_password` does, unless the script declares it. `token_count` does not.
+fn names_only_a_key(name: &str, script: &str) -> bool {
+    let last = name.trim_matches(['`', '\'', '"']).rsplit('_').next().unwrap_or_default();
+    let words = pieces(script).map(|(_, piece)| piece).filter(|piece| !is_blank(piece)).collect::<Vec<_>>();
+    let declares = |pair: &[&str]| {
+        ["DECLARE", "VARIABLE", "VAR", "REPLACE"].iter().any(|word| pair[0].eq_ignore_ascii_case(word))
+            && pair[1].eq_ignore_ascii_case(name)
+    };
+    (is_secret_name(last) || last.eq_ignore_ascii_case("key")) && !words.windows(2).any(declares)
+}
+
 /// The place of the value in what follows a `SET`, if the key is a secret's.
-fn secret_value(text: &str) -> Option<Range<usize>> {
+fn secret_value(text: &str, is_setting: impl Fn(&str) -> bool) -> Option<Range<usize>> {
     let past_blanks = |from: usize| pieces(&text[from..]).find(|(_, piece)| !is_blank(piece)).map(|(at, _)| from + at);
     let start = past_blanks(0).filter(|_| !text.starts_with(is_in_word))?;
     let key = text[start..].split(|c: char| c.is_whitespace() || c == '=' || c == ';').next()?.split("/*").next()?;
-    if !key.contains('.') || !is_secret_name(key.trim_matches(['`', '\'', '"'])) {
+    if !is_secret_name(key.trim_matches(['`', '\'', '"'])) || !is_setting(key) {
         return None;
     }
     let value = text[past_blanks(start + key.len())?..].strip_prefix('=')?.trim_start();

@@ -9,7 +9,7 @@ const FREE_SLOTS: usize = 8192;
 const SLOTS_A_VALUE: usize = 8;
 const SMALL_SLOTS: usize = 1 << 19;
 const SMALL_SLOTS_A_VALUE: usize = 32;
-const HASHED_AT_ONCE: usize = 256;
+const VALUES_AT_ONCE: usize = 256;
 
 pub struct Numbering {
     width: usize,
@@ -107,7 +107,7 @@ fn number_by_hash(slots: &mut Slots, known: &mut Vec<i64>, values: &[i64], width
     let hash = |value: &[i64]| (value.iter().fold(seed, |hash, word| stirred(hash, *word as u64)) >> 32) as u32;
     // Each holds a hash until it holds a number.
     let mut numbers: Vec<u32> = values.chunks_exact(width).map(hash).collect();
-    for (numbers, values) in numbers.chunks_mut(HASHED_AT_ONCE).zip(values.chunks(HASHED_AT_ONCE * width)) {
+    for (numbers, values) in numbers.chunks_mut(VALUES_AT_ONCE).zip(values.chunks(VALUES_AT_ONCE * width)) {
         slots.warm(numbers);
         for (number, value) in numbers.iter_mut().zip(values.chunks_exact(width)) {
             let is_same = |other: usize| known[other * width..][..width].iter().zip(value).all(|(a, b)| a == b);
@@ -124,23 +124,31 @@ fn number_by_hash(slots: &mut Slots, known: &mut Vec<i64>, values: &[i64], width
 fn number_densely(slots: &mut [u32], known: &mut Vec<i64>, values: &[i64]) -> Vec<u32> {
     let mask = slots.len() - 1;
     let slots = &mut slots[..=mask];
-    // Most batches bring nothing new, which loads alone can show.
-    let mut numbers: Vec<u32> = values.iter().map(|value| slots[*value as usize & mask].wrapping_sub(1)).collect();
-    let (misses, mut count) = (numbers.iter().filter(|number| **number == u32::MAX).count(), known.len());
-    if misses == 0 {
-        return numbers;
+    let (mut numbers, mut expects_new) = (vec![0; values.len()], false);
+    for (numbers, values) in numbers.chunks_mut(VALUES_AT_ONCE).zip(values.chunks(VALUES_AT_ONCE)) {
+        // Most values are not new, which loads alone can show.
+        if !expects_new {
+            let mut least = u32::MAX;
+            for (number, value) in numbers.iter_mut().zip(values) {
+                let slot = slots[*value as usize & mask];
+                (*number, least) = (slot.wrapping_sub(1), least.min(slot));
+            }
+            if least > 0 {
+                continue;
+            }
+        }
+        let (mut new, mut count, before) = ([0; VALUES_AT_ONCE], 0, known.len());
+        for (number, value) in numbers.iter_mut().zip(values) {
+            // With no branch, as whether a value is new cannot be predicted.
+            let slot = &mut slots[*value as usize & mask];
+            let is_new = *slot == 0;
+            new[count % VALUES_AT_ONCE] = *value;
+            count += usize::from(is_new);
+            *slot = std::hint::select_unpredictable(is_new, (before + count) as u32, *slot);
+            *number = *slot - 1;
+        }
+        known.extend_from_slice(&new[..count]);
+        expects_new = count > 0;
     }
-    known.resize(count + misses + 1, 0);
-    let places = &mut known[..];
-    for (number, value) in numbers.iter_mut().zip(values) {
-        // With no branch, as whether a value is new cannot be predicted.
-        let slot = &mut slots[*value as usize & mask];
-        let is_new = *slot == 0;
-        places[count] = *value;
-        count += usize::from(is_new);
-        *slot = std::hint::select_unpredictable(is_new, count as u32, *slot);
-        *number = *slot - 1;
-    }
-    known.truncate(count);
     numbers
 }

@@ -34,7 +34,8 @@ pub async fn open(place: &Path, memory_bytes: Option<usize>, purpose: Purpose) -
         let name = address.path.filename().unwrap_or("lake").trim_end_matches(".Lakehouse").to_owned();
         World { address: Some(address.clone()), ..world(store, name, host(leases_for(&address.to_string()))) }
     } else if !place.is_dir() && place.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("zip")) {
-        let store = mlv_engine::open_zip(&std::fs::read(place).map_err(cannot)?).await?;
+        let alone = Arc::new(Machine::new(PathBuf::new()).with_private_leases());
+        let store = mlv_engine::open_zip(&std::fs::read(place).map_err(cannot)?, alone).await?;
         world(store, place.file_stem().unwrap_or_default().to_string_lossy().into(), host(leases_for(&text)))
     } else {
         on_disk(text.strip_prefix("file://").map_or(place, Path::new), host).map_err(cannot)?

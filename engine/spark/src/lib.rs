@@ -37,7 +37,7 @@ pub use resolver::{
 };
 pub use settings::{Preference, Settings};
 pub use source::{
-    BATCH_ROWS, BatchStream, Pacer, RowSource, SourceExec, guessed_row_bytes, memory_table, scan_of, source_of,
+    BATCH_ROWS, BatchStream, Drawn, Pacer, RowSource, SourceExec, guessed_row_bytes, memory_table, scan_of, source_of,
     with_standard_nans,
 };
 pub use types::{StructField, Type, same_name};

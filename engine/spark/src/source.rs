@@ -70,6 +70,23 @@ pub fn source_of(scan: &TableScan) -> Option<&Arc<dyn RowSource>> {
     (&*scan.source as &dyn Any).downcast_ref::<Scanned>().map(|scanned| &scanned.0)
 }
 
+/// A query with random values, whose readers must all get the same rows. No filter is pushed into it, and the engine's
+/// planner runs it.
+pub struct Drawn(pub LogicalPlan);
+
+impl Drawn {
+    pub fn read_by(plan: &LogicalPlan) -> Option<&Self> {
+        let LogicalPlan::TableScan(scan) = plan else { return None };
+        (&*scan.source as &dyn Any).downcast_ref()
+    }
+}
+
+impl TableSource for Drawn {
+    fn schema(&self) -> SchemaRef {
+        self.0.schema().inner().clone()
+    }
+}
+
 type Open = Arc<dyn Fn(usize) -> BatchStream + Send + Sync>;
 
 pub struct SourceExec {

@@ -69,7 +69,7 @@ export class EngineWorker {
       progress: (fraction) => lake.onProgress?.(fraction),
       mayFetch: async (url) => (await lake.mayFetch?.(url)) ?? true,
     };
-    this.#thread = lake.sharesWorker ? Thread.shared() : new Thread();
+    this.#thread = lake.sharesWorker ? Thread.shared() : Thread.own();
     const port = this.#thread.join(this.#crashed);
     this.#api = wrap<WorkerApi>(port);
     expose(pageApi, port);

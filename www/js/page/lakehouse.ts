@@ -6,6 +6,7 @@ import type { Bytes } from "../stores/store.js";
 import type { Backend, EventJsonListener } from "./backend.js";
 import { ServerLink } from "./server-link.js";
 import { Supervisor } from "./supervisor.js";
+import { Thread } from "./thread.js";
 
 export interface OpenOptions {
   /** "memory" lasts until the lake is closed or the page is left. "browser" persists, and tabs share it. */
@@ -57,6 +58,11 @@ export class Lakehouse {
 
   private constructor(backend: Backend) {
     this.#backend = backend;
+  }
+
+  /** Starts to load the engine for the next `open`, while the page does other things. */
+  static preload(): void {
+    Thread.prepare();
   }
 
   /** Loads the engine and opens the lake, which is made if it is new. */

@@ -4,6 +4,7 @@ export type Passenger = (cause: string) => void;
 /** A Web Worker, which ends when its last lake leaves. Each lake speaks to it on a port of its own. */
 export class Thread {
   static #shared: Thread | undefined;
+  static #spare: Thread | undefined;
   readonly #worker = startWorker();
   readonly #passengers = new Set<Passenger>();
 
@@ -11,8 +12,19 @@ export class Thread {
     this.#worker.addEventListener("error", (event) => this.crash(event.message || "worker.js did not load"));
   }
 
+  /** Starts the next one now, and has it load the engine. */
+  static prepare(): void {
+    (Thread.#spare ??= new Thread()).#worker.postMessage(null);
+  }
+
+  static own(): Thread {
+    const thread = Thread.#spare ?? new Thread();
+    Thread.#spare = undefined;
+    return thread;
+  }
+
   static shared(): Thread {
-    return (Thread.#shared ??= new Thread());
+    return (Thread.#shared ??= Thread.own());
   }
 
   join(passenger: Passenger): MessagePort {
@@ -35,6 +47,7 @@ export class Thread {
   #end(): void {
     this.#worker.terminate();
     if (Thread.#shared === this) Thread.#shared = undefined;
+    if (Thread.#spare === this) Thread.#spare = undefined;
   }
 }
 

@@ -130,7 +130,7 @@ impl FlatColumn {
         self.index.append(nulls == rows, min, max, nulls as i64, nans);
         self.nulls += nulls as u64;
         let page = Page::DataPage {
-            buf: self.snappy.page(&plain)?,
+            buf: self.snappy.page(&plain, if keys.is_some() { 0 } else { self.words(rows - nulls) })?,
             num_values: rows as u32,
             encoding: if keys.is_some() { Encoding::RLE_DICTIONARY } else { Encoding::PLAIN },
             def_level_encoding: Encoding::RLE,
@@ -140,6 +140,11 @@ impl FlatColumn {
         self.page_bytes += page.buffer().len();
         self.pages.push(CompressedPage::new(page, plain.len()));
         Ok(())
+    }
+
+    /// How many of these plain values are integers of eight bytes.
+    fn words(&self, values: usize) -> usize {
+        if self.descriptor.physical_type() == Type::INT64 { values } else { 0 }
     }
 
     /// The page's keys, while a dictionary pays.
@@ -213,7 +218,7 @@ impl FlatColumn {
     fn dictionary_page(&self) -> Result<CompressedPage> {
         let mut plain = Vec::new();
         self.values.write_dictionary(self.entries, &mut plain);
-        let (buf, num_values) = (Snappy::default().page(&plain)?, self.entries as u32);
+        let (buf, num_values) = (Snappy::default().page(&plain, self.words(self.entries))?, self.entries as u32);
         let page = Page::DictionaryPage { buf, num_values, encoding: Encoding::PLAIN, is_sorted: false };
         Ok(CompressedPage::new(page, plain.len()))
     }

@@ -79,7 +79,7 @@ impl Lake {
         Ok(())
     }
 
-    pub(super) async fn finish_moves(&self) -> Result<()> {
+    pub async fn finish_moves(&self) -> Result<()> {
         for intent in self.moves().await? {
             let _leases = self.lease_move(&intent).await?;
             // Its owner may have been alive, and have finished while this waited.

@@ -1,8 +1,8 @@
 //! A CTE with random values is computed once however often it is read, as in Spark, so that its readers agree.
 
 use super::exchange::gathered;
-use super::planner::{Operator, Order, Planner, Step};
 use super::held_bytes;
+use super::planner::{Operator, Order, Planner, Step};
 use arrow::array::RecordBatch;
 use datafusion::error::{DataFusionError, Result};
 use datafusion::execution::TaskContext;
@@ -67,7 +67,9 @@ impl Planner<'_> {
         self.draws.planned.lock().insert(address(drawn), (step.clone(), drawing.clone()));
         let open = move |_| {
             let batches = drawing.clone().map_err(DataFusionError::Shared);
-            let each = |all: Arc<(Vec<RecordBatch>, _)>| futures::stream::iter((0..all.0.len()).map(move |at| Ok(all.0[at].clone())));
+            let each = |all: Arc<(Vec<RecordBatch>, _)>| {
+                futures::stream::iter((0..all.0.len()).map(move |at| Ok(all.0[at].clone())))
+            };
             batches.map_ok(each).try_flatten_stream().boxed()
         };
         let operator = SourceExec::new("A CTE's rows, computed once".into(), step.operator.schema(), 1, open);

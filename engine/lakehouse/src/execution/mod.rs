@@ -7,6 +7,7 @@
 //! ```
 
 mod choices;
+mod drawn;
 mod estimate;
 mod exchange;
 mod fallback;

@@ -2,11 +2,12 @@
 //! joins by, and would bring every operator and file format into the download.
 
 use super::choices::with_quick_choices;
+use super::drawn::Draws;
 use super::estimate::Estimate;
 use super::exchange::{gathered, partitions, sorted};
 use super::{first_rows, join_order};
 use crate::job::Job;
-use datafusion::common::tree_node::TreeNode;
+use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::common::{DFSchema, DFSchemaRef, internal_err};
 use datafusion::error::Result;
 use datafusion::logical_expr::execution_props::ExecutionProps;
@@ -23,6 +24,7 @@ use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::union::UnionExec;
 use datafusion::physical_plan::unnest::{ListUnnest, UnnestExec};
 use itertools::Itertools;
+use mlv_spark::Drawn;
 use std::sync::{Arc, LazyLock};
 
 const GUESSED_ARRAY_LENGTH: f64 = 4.0;
@@ -59,12 +61,24 @@ pub(super) struct Planner<'a> {
     pub job: &'a Job,
     /// Without one, close estimates are not worth reading tables' bounds for.
     has_join: bool,
+    pub draws: Draws,
 }
 
 impl Planner<'_> {
     pub fn plan_all(job: &Job, plan: &LogicalPlan) -> Result<Operator> {
-        let has_join = plan.exists(|node| Ok(matches!(node, LogicalPlan::Join(_))))?;
-        Ok(Planner { job, has_join }.plan(plan, Order::Kept)?.operator)
+        let mut planner = Planner { job, has_join: false, draws: Draws::default() };
+        planner.survey(plan)?;
+        Ok(planner.plan(plan, Order::Kept)?.operator)
+    }
+
+    fn survey(&mut self, plan: &LogicalPlan) -> Result<TreeNodeRecursion> {
+        plan.apply(|node| {
+            self.has_join |= matches!(node, LogicalPlan::Join(_));
+            match Drawn::read_by(node).filter(|drawn| self.draws.count_reader(drawn)) {
+                Some(drawn) => self.survey(&drawn.0),
+                None => Ok(TreeNodeRecursion::Continue),
+            }
+        })
     }
 
     pub fn plan(&self, plan: &LogicalPlan, order: Order) -> Result<Step> {
@@ -139,7 +153,10 @@ impl Planner<'_> {
     fn node(&self, plan: &LogicalPlan, inputs: Vec<Step>) -> Result<Step> {
         let (schema, width) = (plan.schema().clone(), plan.schema().fields().len());
         let (operator, estimate): (Operator, Estimate) = match (plan, &inputs[..]) {
-            (LogicalPlan::TableScan(scan), _) => self.scan(scan)?,
+            (LogicalPlan::TableScan(scan), _) => match Drawn::read_by(plan) {
+                Some(drawn) => return self.drawn(drawn, scan),
+                None => self.scan(scan)?,
+            },
             (LogicalPlan::EmptyRelation(empty), _) if empty.produce_one_row => {
                 (Arc::new(PlaceholderRowExec::new(schema.inner().clone())), Estimate::made(1.0, width, true))
             }

@@ -33,6 +33,20 @@ impl SpillingPool {
     pub fn new(limit: usize, threads: usize) -> Self {
         Self { limit, least_share: limit / (STEPS_A_THREAD * threads.max(1)), used: 0.into() }
     }
+
+    /// What a step may have whatever the others hold. DataFusion's merges can be told apart only by their names.
+    fn assured(&self, reservation: &MemoryReservation) -> usize {
+        let (consumer, half) = (reservation.consumer(), WORKING_BYTES.max(self.limit / 2));
+        match consumer.name() {
+            // It holds a batch or two from each thread's sort, which that has counted already.
+            name if name.starts_with("SortPreservingMerge") => usize::MAX,
+            // This is how a sort frees its memory.
+            name if name.starts_with("ExternalSorterMerge") => half,
+            _ if !consumer.can_spill() => 0,
+            _ if reservation.size() == 0 => half,
+            _ => WORKING_BYTES,
+        }
+    }
 }
 
 impl MemoryPool for SpillingPool {
@@ -50,12 +64,8 @@ impl MemoryPool for SpillingPool {
 
     fn try_grow(&self, reservation: &MemoryReservation, more: usize) -> Result<()> {
         let (consumer, wanted) = (reservation.consumer(), reservation.size().saturating_add(more));
-        // A merge is how a sort frees its memory, and a step that holds nothing has nothing to spill.
-        let is_merge = consumer.name().starts_with("ExternalSorterMerge");
-        let cannot_give_way = is_merge || (consumer.can_spill() && reservation.size() == 0);
-        let assured = if cannot_give_way { WORKING_BYTES.max(self.limit / 2) } else { WORKING_BYTES };
         let ceiling = match (wanted <= self.least_share, consumer.can_spill()) {
-            _ if wanted <= assured && (is_merge || consumer.can_spill()) => usize::MAX,
+            _ if wanted <= self.assured(reservation) => usize::MAX,
             (true, _) => self.limit.saturating_add(self.limit / 2),
             (false, true) => self.limit / 2,
             (false, false) => self.limit,

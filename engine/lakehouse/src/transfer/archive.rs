@@ -5,6 +5,7 @@ use crate::catalog::{CLOCK, DEFAULT_SCHEMA, IDENTITY, Lake, TableName, check_new
 use crate::error::{Error, Result, bail};
 use crate::job::Job;
 use crate::storage::{INDEX, Overlay, Place};
+use crate::{Host, World};
 use bytes::Bytes;
 use futures::TryStreamExt;
 use itertools::Itertools;
@@ -108,13 +109,15 @@ fn lake_in(files: &Files) -> Option<Files> {
 }
 
 /// A zipped lake, to be read only.
-pub async fn open_zip(bytes: &[u8]) -> Result<Arc<dyn ObjectStore>, Diagnostic> {
+pub async fn open_zip(bytes: &[u8], host: Arc<dyn Host>) -> Result<Arc<dyn ObjectStore>, Diagnostic> {
     let open = async {
         let Some(files) = lake_in(&unzip(bytes)?) else {
             bail!("MLV_NOT_A_LAKE", "The zip holds no lake: it has no Tables folder with Delta tables.")
         };
         let store: Arc<dyn ObjectStore> = Arc::new(InMemory::new());
         store_all(&store, &Path::default(), files).await?;
+        // It may have been zipped in the middle of a drop or a rename, which this copy can still finish.
+        Lake::open(World::new(store.clone(), String::new(), host, 0)).await?.finish_moves().await?;
         Ok(Arc::new(Overlay::open(store, None).await?) as Arc<dyn ObjectStore>)
     };
     open.await.map_err(|error: Error| *error.0)

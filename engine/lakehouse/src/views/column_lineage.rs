@@ -63,7 +63,9 @@ fn merge(all: &mut Origins, more: &Origins, is_copy: bool) {
 impl Tracer<'_> {
     /// For each of the plan's columns.
     fn trace(&mut self, plan: &LogicalPlan) -> Vec<Origins> {
-        let inputs = plan.inputs().into_iter().map(|input| (input.schema(), self.trace(input))).collect_vec();
+        let drawn = mlv_spark::Drawn::read_by(plan).map(|drawn| &drawn.0);
+        let inputs =
+            plan.inputs().into_iter().chain(drawn).map(|input| (input.schema(), self.trace(input))).collect_vec();
         let names = |(schema, origins): &'_ (&Arc<DFSchema>, Vec<Origins>)| {
             schema.fields().iter().map(|field| field.name().clone()).zip(origins.clone()).collect_vec()
         };
@@ -84,7 +86,7 @@ impl Tracer<'_> {
         self.choosers.extend(choosing.iter().flat_map(|expr| of(expr).into_keys()));
         let fields = plan.schema().fields();
         match plan {
-            LogicalPlan::TableScan(_) => {
+            LogicalPlan::TableScan(_) if drawn.is_none() => {
                 let table =
                     DeltaScan::read_by(plan).and_then(|table| self.names.get(&crate::planning::place_of(&table)));
                 fields

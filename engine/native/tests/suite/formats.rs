@@ -154,6 +154,8 @@ fn a_kept_script_loses_the_whole_value_of_a_secret_setting_and_nothing_else() {
         "--SET my.password = «'a;b'»\nSELECT 1; /* SET my.token = «KEY» */ SELECT 2",
         "SELECT 'never closed;\nSET my.password = «'a;b'»; SELECT 1",
         "SET my.password = «'never; closed»",
+        "SET password = «abc»; SET db_token = «'a'»; SET api_key = «k»; SET token_count = 5; UPDATE t SET password = 1",
+        "BEGIN DECLARE token STRING; SET token = 'next'; END",
         "SET my.colour = 'a;b'; SET my.password; RESET my.token; SELECT 'SET my.token = 1', offset.token = 1",
         "MERGE INTO t USING s ON t.id = s.id WHEN MATCHED THEN UPDATE SET t.token = s.token",
     ] {

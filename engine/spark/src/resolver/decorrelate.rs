@@ -28,7 +28,7 @@ pub(super) type Bindings = Vec<(Expr, Expr)>;
 /// A plan with no outer references, and the conditions on its rows that still have them.
 type Lifted = (LogicalPlan, Vec<Expr>);
 
-fn outer_references(plan: &LogicalPlan) -> Result<Vec<Expr>> {
+pub(super) fn outer_references(plan: &LogicalPlan) -> Result<Vec<Expr>> {
     let mut found = BTreeMap::new();
     plan.apply(|node| {
         node.apply_expressions(|expr| {

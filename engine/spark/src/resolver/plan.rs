@@ -6,6 +6,7 @@ use crate::error::bail;
 use crate::typed::{Typed, balanced};
 use crate::types::same_name;
 use crate::{Error, Result, Type, ast};
+use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{Column, NullEquality};
 use datafusion::logical_expr::{
     Aggregate, Expr, Filter, Join, JoinConstraint, JoinType, LogicalPlan, LogicalPlanBuilder, Projection, SortExpr,
@@ -187,6 +188,18 @@ pub(super) fn columns_of(plan: &LogicalPlan) -> Vec<Expr> {
 
 pub(super) fn project(input: LogicalPlan, exprs: Vec<Expr>) -> Result<LogicalPlan> {
     Ok(LogicalPlan::Projection(Projection::try_new(exprs, input.into())?))
+}
+
+/// The same rows, which are computed once if they have random values.
+pub(super) fn drawn_once(plan: LogicalPlan) -> Result<LogicalPlan> {
+    let is_random = plan.exists(|node| Ok(node.expressions().iter().any(Expr::is_volatile)))?;
+    if !is_random || !super::decorrelate::outer_references(&plan)?.is_empty() {
+        return Ok(plan);
+    }
+    let scan = LogicalPlanBuilder::scan("drawn", Arc::new(crate::Drawn(plan)), None)?.build()?;
+    let unqualified = scan.schema().columns().into_iter().map(|column| Expr::Column(column.clone()).alias(column.name));
+    let unqualified = unqualified.collect();
+    project(scan, unqualified)
 }
 
 /// Adds columns to those that the input has.

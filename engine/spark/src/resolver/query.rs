@@ -49,8 +49,9 @@ impl Resolver<'_> {
             if self.ctes[outer_ctes..].iter().any(|(name, _)| same_name(name, &alias.name.value)) {
                 bail!(alias.name.span => "DUPLICATED_CTE_NAMES", "Two CTEs are called `{}`.", alias.name.value);
             }
-            let relation = self.query(query)?.aliased(alias)?;
+            let mut relation = self.query(query)?.aliased(alias)?;
             plan::check_size(&relation.plan).map_err(|error| error.at(alias.name.span))?;
+            relation.plan = plan::drawn_once(relation.plan)?;
             self.ctes.push((alias.name.value.clone(), relation));
         }
         Ok(outer_ctes)

@@ -4,7 +4,6 @@ use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, Int64Array, ListArray
 use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::compute::{filter, take};
 use arrow::datatypes::{DataType, Field, UInt32Type};
-use datafusion::common::float_semantics::normalize_floats;
 use datafusion::error::Result;
 use datafusion::logical_expr::{EmitTo, GroupsAccumulator};
 use datafusion::physical_expr::GroupsAccumulatorAdapter;
@@ -80,7 +79,7 @@ struct DistinctCounts {
 
 impl DistinctCounts {
     fn add(&mut self, values: &ArrayRef, groups: Vec<u32>, count: usize) -> Result<()> {
-        let mut pairs = [Arc::new(UInt32Array::from(groups)), normalize_floats(values)];
+        let mut pairs = [Arc::new(UInt32Array::from(groups)), values.clone()];
         if let Some(nulls) = values.logical_nulls() {
             let is_valid = BooleanArray::new(nulls.into_inner(), None);
             pairs = [filter(&pairs[0], &is_valid)?, filter(&pairs[1], &is_valid)?];

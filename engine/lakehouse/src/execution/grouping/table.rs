@@ -29,7 +29,10 @@ enum State {
 impl Call {
     /// Its arguments and its filter.
     fn inputs(&self, rows: &RecordBatch) -> Result<(Vec<ArrayRef>, Option<ArrayRef>)> {
-        let args = self.args.iter().map(|arg| evaluated(arg, rows)).try_collect()?;
+        let args = match self.function.is_distinct() {
+            true => evaluated_keys(&self.args, rows)?,
+            false => self.args.iter().map(|arg| evaluated(arg, rows)).try_collect()?,
+        };
         Ok((args, self.filter.as_ref().map(|filter| evaluated(filter, rows)).transpose()?))
     }
 }
