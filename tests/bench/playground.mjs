@@ -74,7 +74,12 @@ async function visits(page) {
   await page.waitForFunction(() => navigator.serviceWorker.controller);
   await page.goto("about:blank");
   await page.goto(`${origin}/`, { waitUntil: "commit" });
-  await page.locator(".explorer .row", { hasText: "revenue_by_day" }).click();
+  // From inside the page, as Playwright's own search waits up to half a second between its tries.
+  await page.waitForFunction(() => {
+    const row = document.querySelector('.explorer .row[title*="revenue_by_day"]');
+    row?.click();
+    return row;
+  });
   return { shell, first, second: await shownAt(page, ".grid td") };
 }
 

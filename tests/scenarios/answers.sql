@@ -154,3 +154,41 @@ WITH r AS (SELECT id, rand() AS x FROM range(5) ORDER BY id DESC) SELECT id FROM
 --> 20000 | 20000 | 20000
 --> id: bigint
 --> 4
+
+-- The head of a run of operators can be a grouping key.
+SELECT a || b || 'x' AS k, count(*) AS n FROM VALUES ('p', 'q'), ('pq', '') AS v(a, b) GROUP BY a || b
+--> k: string | n: bigint
+--> pqx | 2
+
+-- An aggregate's argument cannot fail in a row that its FILTER leaves out.
+SELECT sum(if(id = 0, raise_error('zero'), id)) FILTER (WHERE id > 0) AS total FROM range(4)
+--> total: bigint
+--> 6
+
+-- An offset of zero is the current row, in either direction.
+SELECT sum(id) OVER (ORDER BY id ROWS BETWEEN CURRENT ROW AND 0 PRECEDING) AS own,
+  count(*) OVER (ORDER BY id DIV 2 RANGE BETWEEN 0 FOLLOWING AND CURRENT ROW) AS peers
+FROM range(3) ORDER BY id
+--> own: bigint | peers: bigint
+--> 0 | 2
+--> 1 | 2
+--> 2 | 1
+
+SELECT count_if(isnan(nanvl(if(rand() < 0.5, double('nan'), 1D), 0D))) AS n FROM range(1000)
+--> n: bigint
+--> 0
+
+-- elt gives binary only if every value is binary.
+SELECT hex(elt(1, X'FF', X'00')) AS bytes, typeof(elt(1, X'FF', 'a')) AS mixed
+--> bytes: string | mixed: string
+--> FF | string
+
+SELECT try_add(timestamp_micros(9223372036854775807), INTERVAL 1 HOUR) IS NULL AS later,
+  try_subtract(timestamp_micros(9000000000000000000), timestamp_micros(-9000000000000000000)) IS NULL AS apart
+--> later: boolean | apart: boolean
+--> true | true
+
+-- Beside an era, the year 0 is 1 BC.
+SELECT date_format(make_date(-44, 3, 15), 'yyyy G') AS era, date_format(make_date(-44, 3, 15), 'yyyy') AS plain
+--> era: string | plain: string
+--> 0045 BC | -0044

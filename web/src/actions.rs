@@ -32,11 +32,14 @@ impl State {
         spawn_local(async move {
             let report = work.await.unwrap_or_else(Report::failure);
             self.show(report);
+            // What was asked for before now would hide this report.
+            self.next_sql.set_value(None);
             if let Err(error) = self.look_at_lake().await {
                 self.report.update(|report| _ = report.error.get_or_insert(error));
             }
             self.live.update(|live| live.clear());
             self.busy.set(None);
+            self.next_sql.get_value().into_iter().for_each(|sql| self.run_sql(sql));
         });
     }
 
@@ -150,6 +153,12 @@ impl State {
 
     pub fn run_sql(self, sql: String) {
         self.run_for_button(sql, false)
+    }
+
+    /// A table shows in the explorer a moment before the page is free, and a click then is not lost.
+    pub fn run_when_free(self, sql: String) {
+        self.next_sql.set_value(Some(sql.clone()).filter(|_| self.busy.with_untracked(Option::is_some)));
+        self.run_sql(sql);
     }
 
     pub fn run_for_button(self, sql: String, hides_rows: bool) {

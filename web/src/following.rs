@@ -23,21 +23,23 @@ impl Drop for OpenCursor {
 }
 
 impl State {
-    pub async fn look_at_lake(self) -> Result<(), Diagnostic> {
-        for request in [Request::Catalog, Request::Lineage] {
-            match self.ask(request).await? {
-                Response::Catalog(mut catalog) => {
-                    self.simulated_time.set(catalog.simulated_time.take());
-                    if self.catalog.with_untracked(|shown| *shown != catalog) {
-                        self.with_editor(|editor| editor.complete_from(&catalog));
-                        self.catalog.set(catalog);
-                    }
-                }
-                Response::Lineage(lineage) if self.lineage.with_untracked(|shown| *shown != lineage) => {
-                    self.lineage.set(lineage)
-                }
-                _ => {}
+    pub async fn look_at_catalog(self) -> Result<(), Diagnostic> {
+        if let Response::Catalog(mut catalog) = self.ask(Request::Catalog).await? {
+            self.simulated_time.set(catalog.simulated_time.take());
+            if self.catalog.with_untracked(|shown| *shown != catalog) {
+                self.with_editor(|editor| editor.complete_from(&catalog));
+                self.catalog.set(catalog);
             }
+        }
+        Ok(())
+    }
+
+    pub async fn look_at_lake(self) -> Result<(), Diagnostic> {
+        self.look_at_catalog().await?;
+        if let Response::Lineage(lineage) = self.ask(Request::Lineage).await?
+            && self.lineage.with_untracked(|shown| *shown != lineage)
+        {
+            self.lineage.set(lineage);
         }
         self.revision.update(|revision| *revision += 1);
         Ok(())

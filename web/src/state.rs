@@ -39,6 +39,8 @@ pub struct State {
     pub looks_wanted: StoredValue<u32>,
     /// Whether `live` has changes that its readers are yet to hear of.
     pub is_live_unshown: StoredValue<bool>,
+    /// To run as soon as the page is free.
+    pub next_sql: StoredValue<Option<String>>,
     /// The views of the run in progress.
     pub live: RwSignal<HashMap<String, Live>>,
     pub report: RwSignal<Report>,
@@ -132,6 +134,7 @@ impl State {
             revision: RwSignal::default(),
             looks_wanted: StoredValue::default(),
             is_live_unshown: StoredValue::new(false),
+            next_sql: StoredValue::default(),
             live: RwSignal::default(),
             report: RwSignal::default(),
             page: RwSignal::new(Page::Workspace),

@@ -42,7 +42,7 @@ pub async fn open(state: State) -> Result<Report, Diagnostic> {
     state.engine.set_value(Some(lake?));
     // With nothing to fill, the look that follows every action is soon enough.
     if !matches!(&place, Place::Stored(record) if record.is_filled) {
-        state.look_at_lake().await?;
+        state.look_at_catalog().await?;
     }
     let report = fill(state, &place).await;
     if !place.is_embedded() {

@@ -95,7 +95,7 @@ fn table(table: TableEntry, expanded: RwSignal<HashSet<String>>) -> impl IntoVie
         <li>
             <div class="entry">
                 <button class="twist" aria-label=format!("Columns of {}", table.sql_name) aria-expanded=move || is_expanded().to_string() on:click=toggle></button>
-                <button class="row" class:broken=table.problem.is_some() title=title on:click=move |_| state.run_sql(preview_sql(&key.get_value()))>
+                <button class="row" class:broken=table.problem.is_some() title=title on:click=move |_| state.run_when_free(preview_sql(&key.get_value()))>
                     <span>{table.name}</span>
                     <b class=class>{tag}</b>
                     <small>{table.rows.map(format::number)}</small>

@@ -9,7 +9,7 @@ use crate::error::bail;
 use crate::kernel::rows;
 use crate::typed::{Typed, balanced};
 use crate::values::cast::Mode;
-use crate::values::decimal;
+use crate::values::{decimal, interval};
 use crate::{Result, Type};
 use arrow::array::{Array, ArrayRef, AsArray};
 use arrow::datatypes::{Int64Type, i256};
@@ -189,10 +189,7 @@ fn total(c: &mut Call, value: Typed) -> Result<Typed> {
             c.cast_as(exact, &Type::Long, Mode::Try)
         }
         ty => {
-            let (units, amount) = match ty {
-                Type::YearMonth(..) => (Type::YEAR_TO_MONTH, Type::Decimal(10, 0)),
-                _ => (Type::DAY_TO_SECOND, Type::Decimal(19, 6)),
-            };
+            let (units, amount) = interval::measure(&ty);
             let sum = total(c, c.cast(c.cast(value, &units)?, &amount)?)?;
             c.cast(c.cast_as(sum, &units, if c.name.starts_with("try_") { Mode::Try } else { Mode::Lenient })?, &ty)
         }

@@ -30,9 +30,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     def("isnan", "x DOUBLE", "Whether it is NaN", |c| {
         c.map(Type::Boolean, rows!(|x: Option<f64>| x.is_some_and(f64::is_nan)))
     }),
-    def("nanvl", "x DOUBLE|FLOAT, fallback DOUBLE|FLOAT", "The fallback where x is NaN", |c| {
-        c.case(vec![(c.call("isnan", [c.args[0].copied()?])?.expr, c.arg(1))], c.arg(0))
-    }),
+    def("nanvl", "x DOUBLE|FLOAT, fallback DOUBLE|FLOAT", "The fallback where x is NaN", nanvl),
     def("greatest least", "a ANY, b ANY, more ANY...", "The largest or smallest value, ignoring NULLs", extreme),
     def("raise_error", "message STRING", "Fails the statement", |c| {
         let fail = rows!(|message: Option<&str>| Err::<bool, _>(Error::new(
@@ -70,6 +68,16 @@ fn first_present(args: &Args) -> Result<ArrayRef> {
         }
     }
     Ok(result)
+}
+
+fn nanvl(c: &mut Call) -> Result<Typed> {
+    if !c.args[0].expr.is_volatile() {
+        return c.case(vec![(c.call("isnan", [c.args[0].copied()?])?.expr, c.arg(1))], c.arg(0));
+    }
+    // As in `coalesce`, a random value must be drawn once.
+    let ty = c.unify_args(0)?;
+    let either = rows!(|x: f64, fallback: Option<f64>| if x.is_nan() { fallback } else { Some(x) });
+    c.cast(c.kernel("nanvl", c.cast_all(c.args.clone(), &Type::Double)?, Type::Double, either), &ty)
 }
 
 fn extreme(c: &mut Call) -> Result<Typed> {

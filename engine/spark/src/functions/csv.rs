@@ -1,6 +1,7 @@
 //! One line of CSV to and from a struct.
 
-use super::json_convert::{Options, read_decimal, read_integer, schema_argument};
+use super::json_convert::{read_decimal, read_integer};
+use super::options::{Options, schema_argument};
 use super::{Call, Function, def};
 use crate::error::bail;
 use crate::kernel::{Args, Slot, rows, text};

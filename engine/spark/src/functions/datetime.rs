@@ -8,7 +8,7 @@ use crate::typed::Typed;
 use crate::values::calendar::{self, Civil, MICROS_PER_DAY, MICROS_PER_SECOND};
 use crate::values::pattern::WEEKDAYS;
 use crate::values::{Zone, number_text};
-use crate::{Error, Result, Type};
+use crate::{Result, Type};
 use datafusion::common::ScalarValue;
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -191,11 +191,7 @@ pub(super) fn zone_for(c: &Call, index: usize) -> Zone {
 }
 
 fn in_zone(c: &Call, ty: Type, convert: fn(Zone, i64) -> i64) -> Result<Typed> {
-    let zone = c.compiled(1, |id| {
-        Zone::parse(id).ok_or_else(|| {
-            Error::new("INVALID_TIMEZONE", format!("'{id}' is not a time zone, such as Europe/Rome or +01:00."))
-        })
-    })?;
+    let zone = c.compiled(1, Zone::named)?;
     c.map(ty, rows!(|at: i64, id: &str| zone.with(id, |zone| ok(convert(*zone, at)))))
 }
 

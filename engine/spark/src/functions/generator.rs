@@ -2,14 +2,13 @@
 
 use super::{Call, Function, def};
 use crate::error::bail;
-use crate::kernel::{Args, check_size, rows};
+use crate::kernel::{Args, check_size, list_over, rows};
 use crate::typed::{Site, Typed};
 use crate::types::arrow_fields;
 use crate::values::json::Json;
 use crate::values::{Value, interval};
 use crate::{Error, Result, Type};
-use arrow::array::{Array, ArrayRef, AsArray, Int32Array, ListArray, StructArray};
-use arrow::datatypes::Field;
+use arrow::array::{Array, AsArray, Int32Array, StructArray};
 use std::sync::Arc;
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -81,9 +80,7 @@ fn explode(c: &mut Call) -> Result<Typed> {
             columns.insert(0, Arc::new(Int32Array::from(indexes)));
         }
         let rows = StructArray::try_new(fields.clone(), columns, None)?;
-        let field = Field::new_list_field(rows.data_type().clone(), true);
-        Ok(Arc::new(ListArray::try_new(field.into(), list.offsets().clone(), Arc::new(rows), list.nulls().cloned())?)
-            as ArrayRef)
+        list_over(list.offsets(), list.nulls(), Arc::new(rows))
     }))
 }
 

@@ -91,10 +91,10 @@ pub(super) fn arithmetic(site: &Site, op: BinaryOp, left: Typed, right: Typed, i
         (BinaryOp::Add | BinaryOp::Subtract | BinaryOp::IntegerDivide, Some(ty)) => {
             between_intervals(site, op, site.cast_all(vec![left, right], &ty)?, is_try)
         }
-        (BinaryOp::Add, _) if is_interval(&b) && is_point(&a, &b) => add_interval(site, left, right),
-        (BinaryOp::Add, _) if is_interval(&a) && is_point(&b, &a) => add_interval(site, right, left),
+        (BinaryOp::Add, _) if is_interval(&b) && is_point(&a, &b) => add_interval(site, left, right, is_try),
+        (BinaryOp::Add, _) if is_interval(&a) && is_point(&b, &a) => add_interval(site, right, left, is_try),
         (BinaryOp::Subtract, _) if is_interval(&b) && is_point(&a, &b) => {
-            add_interval(site, left, site.unary(UnaryOp::Minus, right)?)
+            add_interval(site, left, site.unary(UnaryOp::Minus, right)?, is_try)
         }
         (BinaryOp::Subtract, _) if is_timestamp(&a) || is_timestamp(&b) || b == Type::Date => {
             let point = |ty: &Type| ty.is_datetime() || matches!(ty, Type::String | Type::Null);
@@ -105,7 +105,7 @@ pub(super) fn arithmetic(site: &Site, op: BinaryOp, left: Typed, right: Typed, i
                 )
                 .at(site.span));
             }
-            difference(site, left, right)
+            difference(site, left, right, is_try)
         }
         (BinaryOp::Add, _) if a == Type::Date && b != Type::String => site.call("date_add", [left, right]),
         (BinaryOp::Add, _) if b == Type::Date && a != Type::String => site.call("date_add", [right, left]),
@@ -120,7 +120,7 @@ pub(super) fn arithmetic(site: &Site, op: BinaryOp, left: Typed, right: Typed, i
     }
 }
 
-fn difference(site: &Site, left: Typed, right: Typed) -> Result<Typed> {
+fn difference(site: &Site, left: Typed, right: Typed, is_try: bool) -> Result<Typed> {
     let has = |ty: Type| left.ty == ty || right.ty == ty;
     let (common, result) = match (has(Type::Timestamp), has(Type::TimestampNtz)) {
         (true, _) => (Type::Timestamp, Type::DAY_TO_SECOND),
@@ -128,15 +128,16 @@ fn difference(site: &Site, left: Typed, right: Typed) -> Result<Typed> {
         _ => (Type::Date, Type::DayTime(Unit::Day, Unit::Day)),
     };
     let local = site.cast_all(site.cast_all(vec![left, right], &common)?, &Type::TimestampNtz)?;
-    Ok(site.kernel(
+    Ok(site.kernel_with(
         "-",
+        &is_try,
         local,
         result,
-        rows!(|end: i64, start: i64| end.checked_sub(start).ok_or_else(interval::overflow)),
+        rows!(|end: i64, start: i64| checked(end.checked_sub(start), is_try)),
     ))
 }
 
-fn add_interval(site: &Site, point: Typed, by: Typed) -> Result<Typed> {
+fn add_interval(site: &Site, point: Typed, by: Typed, is_try: bool) -> Result<Typed> {
     let original = point.ty.clone();
     let keeps_date = original == Type::Date && !matches!(by.ty, Type::DayTime(_, last) if last != Unit::Day);
     let (ty, zone) = match original {
@@ -144,17 +145,29 @@ fn add_interval(site: &Site, point: Typed, by: Typed) -> Result<Typed> {
         _ if keeps_date => (Type::TimestampNtz, Zone::UTC),
         _ => (Type::Timestamp, site.env.zone),
     };
-    let moved = move |at, months, days, micros| shift(at, months, days, micros, zone).ok_or_else(datetime_overflow);
+    let moved = move |at, months, days, micros| match shift(at, months, days, micros, zone) {
+        None if !is_try => Err(datetime_overflow()),
+        instant => Ok(instant),
+    };
     let (unit, args) = (by.ty.clone(), vec![site.cast(point, &ty)?, by]);
     let result = match unit {
-        Type::YearMonth(..) => site.kernel("+", args, ty, rows!(|at: i64, months: i32| moved(at, months, 0, 0))),
-        Type::DayTime(..) => site.kernel(
+        Type::YearMonth(..) => {
+            site.kernel_with("+", &is_try, args, ty, rows!(|at: i64, months: i32| moved(at, months, 0, 0)))
+        }
+        Type::DayTime(..) => site.kernel_with(
             "+",
+            &is_try,
             args,
             ty,
             rows!(|at: i64, by: i64| moved(at, 0, (by / MICROS_PER_DAY) as i32, by % MICROS_PER_DAY)),
         ),
-        _ => site.kernel("+", args, ty, rows!(|at: i64, by: Calendar| moved(at, by.months, by.days, by.nanoseconds))),
+        _ => site.kernel_with(
+            "+",
+            &is_try,
+            args,
+            ty,
+            rows!(|at: i64, by: Calendar| moved(at, by.months, by.days, by.nanoseconds)),
+        ),
     };
     if keeps_date || original == Type::String { site.cast(result, &original) } else { Ok(result) }
 }

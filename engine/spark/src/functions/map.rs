@@ -5,10 +5,10 @@ use super::regexp::split;
 use super::structs::field_of;
 use super::{Call, Function, def};
 use crate::error::bail;
-use crate::kernel::{Args, Builder, Gather, Slot, Text, for_rows, map_array, new_builder};
+use crate::kernel::{Args, Builder, Gather, Slot, Text, for_rows, list_over, map_array, new_builder};
 use crate::typed::{Site, Typed};
 use crate::{Result, Type, coercion};
-use arrow::array::{Array, ArrayRef, AsArray, ListArray, StructArray};
+use arrow::array::{Array, ArrayRef, AsArray, StructArray};
 use arrow::datatypes::{DataType, Field};
 use std::sync::Arc;
 
@@ -126,9 +126,8 @@ fn from_entries(out: &DataType, picked: &Gather) -> Result<ArrayRef> {
 
 fn as_array(c: &Call, element: Type, part: fn(&ArrayRef) -> ArrayRef) -> Result<Typed> {
     c.map(Type::array(element), move |args: &Args| {
-        let (map, values) = (args.array(0).as_map(), part(args.array(0)));
-        let field = Field::new_list_field(values.data_type().clone(), true);
-        Ok(Arc::new(ListArray::try_new(field.into(), map.offsets().clone(), values, map.nulls().cloned())?) as ArrayRef)
+        let map = args.array(0).as_map();
+        list_over(map.offsets(), map.nulls(), part(args.array(0)))
     })
 }
 

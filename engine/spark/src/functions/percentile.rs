@@ -7,6 +7,7 @@ use super::{Aggregation, Call, Function, def};
 use crate::error::bail;
 use crate::kernel::list_array;
 use crate::typed::Typed;
+use crate::values::interval;
 use crate::{Result, Type};
 use arrow::array::{Array, ArrayRef, AsArray, Float64Array, UInt32Array};
 use arrow::compute::{sort, take};
@@ -106,11 +107,7 @@ fn at_fractions(
 
 fn exact(c: &mut Call, interpolates: bool) -> Result<Typed> {
     let (ty, descending) = (c.ty(0), c.modifiers.descending);
-    let (units, amount) = match ty {
-        Type::YearMonth(..) => (Type::YEAR_TO_MONTH, Type::Decimal(10, 0)),
-        Type::DayTime(..) => (Type::DAY_TO_SECOND, Type::Decimal(19, 6)),
-        _ => (Type::Double, Type::Double),
-    };
+    let (units, amount) = if ty.is_ansi_interval() { interval::measure(&ty) } else { (Type::Double, Type::Double) };
     let number = c.cast(c.cast(c.cast(c.arg(0), &units)?, &amount)?, &Type::Double)?;
     let pair = c.structure(vec![("x".into(), number), ("weight".into(), c.cast(c.arg(2), &Type::Long)?)]);
     let result = at_fractions(c, pair, Type::Double, move |pairs, fractions| {

@@ -116,12 +116,14 @@ pub(super) const FUNCTIONS: &[Function] = &[
     def("chr char", "code BIGINT", "The character with that code, modulo 256", |c| {
         c.map(Type::String, text!(|out, code: i64| out.extend((code >= 0).then_some(char::from(code as u8)))))
     }),
-    def("elt", "n INT, value STRING, more STRING...", "The nth value", |c| {
+    def("elt", "n INT, value STRING|BINARY, more STRING|BINARY...", "The nth value", |c| {
+        let ty = if c.args[1..].iter().all(|arg| arg.ty == Type::Binary) { Type::Binary } else { Type::String };
+        (1..c.args.len()).try_for_each(|at| c.cast_arg(at, &ty))?;
         // A CASE with an operand evaluates it once, which matters for a random n.
         let branch = |(n, value): (i32, &Typed)| (Box::new(Typed::int(n).expr), Box::new(value.expr.clone()));
         let branches = (1..).zip(&c.args[1..]).map(branch).collect();
-        let (n, otherwise) = (Box::new(c.arg(0).expr), Box::new(Typed::null(Type::String).expr));
-        Ok(Typed::new(Expr::Case(Case::new(Some(n), branches, Some(otherwise))), Type::String))
+        let (n, otherwise) = (Box::new(c.arg(0).expr), Box::new(Typed::null(ty.clone()).expr));
+        Ok(Typed::new(Expr::Case(Case::new(Some(n), branches, Some(otherwise))), ty))
     }),
     def(
         "mask",

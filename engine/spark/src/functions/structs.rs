@@ -2,12 +2,11 @@
 
 use super::{Function, def, map};
 use crate::error::bail;
-use crate::kernel::Args;
+use crate::kernel::{Args, list_over};
 use crate::typed::{Site, Typed};
 use crate::types::{arrow_fields, same_name};
 use crate::{Error, Result, Type};
-use arrow::array::{Array, ArrayRef, AsArray, ListArray, StructArray};
-use arrow::datatypes::Field;
+use arrow::array::{Array, ArrayRef, AsArray, StructArray};
 use itertools::Itertools;
 use std::sync::Arc;
 
@@ -86,10 +85,7 @@ impl Site {
         let ty = Type::array(value.ty.element().fields()[index].ty.clone());
         self.kernel_with("fields", &index, vec![value], ty, move |args: &Args| {
             let list = args.array(0).as_list::<i32>();
-            let values = field_of(list.values(), index)?;
-            let field = Field::new_list_field(values.data_type().clone(), true);
-            Ok(Arc::new(ListArray::try_new(field.into(), list.offsets().clone(), values, list.nulls().cloned())?)
-                as ArrayRef)
+            list_over(list.offsets(), list.nulls(), field_of(list.values(), index)?)
         })
     }
 

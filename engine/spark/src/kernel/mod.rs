@@ -6,7 +6,7 @@ mod output;
 mod repeats;
 
 pub(crate) use input::{In, Slot};
-pub(crate) use output::{Builder, Gather, Out, SkipRow, Text, check_size, list_array, map_array};
+pub(crate) use output::{Builder, Gather, Out, SkipRow, Text, check_size, list_array, list_over, map_array};
 
 use crate::{Error, Result};
 use arrow::array::{Array, ArrayRef, AsArray, Datum, UInt32Array};

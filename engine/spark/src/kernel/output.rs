@@ -9,7 +9,7 @@ use arrow::array::{
 };
 use arrow::buffer::{Buffer, NullBuffer, OffsetBuffer};
 use arrow::compute::{interleave, take};
-use arrow::datatypes::{ArrowNativeType, DataType, IntervalMonthDayNano};
+use arrow::datatypes::{ArrowNativeType, DataType, Field, IntervalMonthDayNano};
 use arrow::row::{RowConverter, SortField};
 use std::borrow::Cow;
 use std::collections::HashSet;
@@ -274,6 +274,12 @@ pub(crate) fn list_array(out: &DataType, lengths: &[Option<usize>], values: Arra
         }
         _ => return Err(Error::internal(format_args!("{out} is not a list"))),
     })
+}
+
+/// The rows of a list or a map, with other elements.
+pub(crate) fn list_over(offsets: &OffsetBuffer<i32>, nulls: Option<&NullBuffer>, values: ArrayRef) -> Result<ArrayRef> {
+    let element = Field::new_list_field(values.data_type().clone(), true);
+    Ok(Arc::new(ListArray::try_new(element.into(), offsets.clone(), values, nulls.cloned())?))
 }
 
 /// Maps of the given sizes, refusing the keys that Spark refuses.

@@ -54,8 +54,9 @@ impl Block<'_, '_> {
         let groups = entry.kind == Kind::Aggregate && call.over.is_none() && !entry.name.starts_with("grouping");
         let was_in_aggregate = self.in_aggregate;
         self.in_aggregate |= groups;
-        let (arguments, argument_names) = self.arguments(entry, call)?;
+        let (mut arguments, argument_names) = self.arguments(entry, call)?;
         let filter = call.filter.as_ref().map(|filter| self.condition("FILTER", filter)).transpose()?;
+        let filter = filter.map(|filter| self.guard(&mut arguments, filter, span)).transpose()?;
         self.in_aggregate = was_in_aggregate;
         let window = call.over.as_ref().map(|over| self.window(entry, over)).transpose()?;
         let construct = match (&window, entry.kind) {
@@ -76,6 +77,21 @@ impl Block<'_, '_> {
             argument_names,
         };
         entry.invoke(&self.site(span), arguments, modifiers, Some(&mut CallBinder { block: self, filter, window }))
+    }
+
+    /// Computes the arguments only in the rows that `FILTER` keeps, since they may fail in the others.
+    /// Gives the filter as a column, so that a random one is drawn once.
+    fn guard(&mut self, arguments: &mut [Argument], filter: Expr, span: Span) -> Result<Expr> {
+        let (kept, site) = (self.hoist(filter).expr(), self.site(span));
+        for argument in arguments {
+            if let Argument::Value(value) | Argument::Named(_, value) = argument
+                && value.expr.try_as_col().is_none()
+                && !matches!(value.constant(), Ok(Some(_)))
+            {
+                *value = site.case(vec![(kept.clone(), value.clone())], Typed::null(value.ty.clone()))?;
+            }
+        }
+        Ok(kept)
     }
 
     fn check_placement(&self, entry: &Entry, call: &ast::Call) -> Result<()> {

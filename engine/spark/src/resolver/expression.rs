@@ -125,7 +125,9 @@ impl Block<'_, '_> {
         let mut operands = vec![self.expr(first)?];
         let site = self.site(rest.last().map_or(first.span, |(_, last)| first.span.to(last.span)));
         rest.iter().try_for_each(|(_, operand)| self.expr(operand).map(|operand| operands.push(operand)))?;
-        if rest.iter().all(|(op, _)| *op == BinaryOp::Concat) {
+        // One call is faster, but would hide a grouping key at the head of the run.
+        let may_hold_key = self.grouping.has_group_by && !self.in_aggregate && rest.len() <= MAX_NESTED_OPERATORS;
+        if !may_hold_key && rest.iter().all(|(op, _)| *op == BinaryOp::Concat) {
             return site.call("concat", operands);
         }
         let sites = rest.iter().map(|(op, operand)| (*op, Site { span: first.span.to(operand.span), ..site.clone() }));

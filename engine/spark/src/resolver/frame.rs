@@ -136,6 +136,9 @@ impl Block<'_, '_> {
                         .ok_or_else(|| invalid("an offset must be a constant"))
                 };
                 amount = constant(site.call("abs", [given.clone()])?)?;
+                if ScalarValue::new_zero(&amount.data_type()).is_ok_and(|zero| zero == amount) {
+                    return Ok(WindowFrameBound::CurrentRow);
+                }
                 is_negative = amount != constant(given)?;
                 amount = if frame.by_rows { amount.cast_to(&arrow::datatypes::DataType::UInt64)? } else { amount };
             }

@@ -25,6 +25,7 @@ pub(super) struct Grouping {
     /// Calls of `grouping` and `grouping_id`, which come before the keys are known.
     questions: Vec<(ColumnId, Vec<Typed>)>,
     pub after_distinct: bool,
+    pub has_group_by: bool,
 }
 
 type Sets<'e> = Vec<Vec<&'e ast::Expr>>;

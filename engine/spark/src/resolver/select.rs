@@ -58,6 +58,7 @@ impl Resolver<'_> {
         let input = self.add_time_window(input, select)?;
         let mut block = self.block(&input.columns, "SELECT");
         (block.windows, block.input_ordering) = (select.windows.clone(), input.ordering);
+        block.grouping.has_group_by = select.group_by.is_some();
         block.prepare_grouping_sets(select.group_by.as_ref());
         let (items, generators) = block.select_list(&select.items)?;
         block.clause = "GROUP BY";

@@ -24,6 +24,14 @@ pub(crate) fn is_unit(word: &str) -> bool {
     unit_word(word).is_some()
 }
 
+/// The widest interval type of this one's kind, and the decimal that holds its months or seconds.
+pub(crate) fn measure(ty: &Type) -> (Type, Type) {
+    match ty {
+        Type::YearMonth(..) => (Type::YEAR_TO_MONTH, Type::Decimal(10, 0)),
+        _ => (Type::DAY_TO_SECOND, Type::Decimal(19, 6)),
+    }
+}
+
 pub(crate) fn overflow() -> Error {
     Error::new("INTERVAL_ARITHMETIC_OVERFLOW", "The interval is out of range.")
 }

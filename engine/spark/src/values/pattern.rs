@@ -72,6 +72,9 @@ impl Pattern {
         let (days, time) = calendar::split(local);
         let (Civil { year, month, day }, seconds) = (Civil::of(days), (time / MICROS_PER_SECOND) as i32);
         let (hour, quarter) = (seconds / 3600, (month + 2) / 3);
+        // Beside an era, years count back from 1 BC, which is the year 0.
+        let counts_back = year <= 0 && self.items.iter().any(|item| matches!(item, Item::Field('G', _)));
+        let shown_year = if counts_back { 1 - year } else { year };
         let name = |full: &'static str, count| if count < 4 { &full[..3] } else { full };
         for item in &self.items {
             let (letter, count) = match *item {
@@ -84,8 +87,8 @@ impl Pattern {
             };
             let mut number = |value: i32| write_padded(out, value.into(), count);
             match (letter, count) {
-                ('y', 2) => number(year.rem_euclid(100)),
-                ('y', _) => write_year(out, year, count),
+                ('y', 2) => number(shown_year.rem_euclid(100)),
+                ('y', _) => write_year(out, shown_year, count),
                 ('M' | 'L', 1 | 2) => number(month),
                 ('M' | 'L', _) => out.push_str(name(MONTHS[month as usize - 1], count)),
                 ('d', _) => number(day),

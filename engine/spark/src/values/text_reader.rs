@@ -3,7 +3,6 @@
 use super::cast::{Caster, Mode};
 use super::pattern::Pattern;
 use super::{Zone, calendar};
-use crate::error::bail;
 use crate::kernel::{Args, ok, rows};
 use crate::{Result, Settings, Type};
 use arrow::array::ArrayRef;
@@ -25,10 +24,7 @@ impl TextReader {
         match key.to_lowercase().as_str() {
             "dateformat" => self.date = Some(Pattern::for_reading(value)?),
             "timestampformat" => self.timestamp = Some(Pattern::for_reading(value)?),
-            "timezone" => match Zone::parse(value) {
-                Some(zone) => self.zone = zone,
-                None => bail!("INVALID_TIMEZONE", "'{value}' is not a time zone."),
-            },
+            "timezone" => self.zone = Zone::named(value)?,
             _ => return Ok(false),
         }
         Ok(true)

@@ -1,4 +1,5 @@
 use super::calendar::{self, Civil, MICROS_PER_DAY, MICROS_PER_SECOND};
+use crate::{Error, Result};
 use chrono::{DateTime, NaiveDateTime, Offset, TimeZone};
 use chrono_tz::Tz;
 
@@ -46,6 +47,12 @@ pub(crate) enum Zone {
 
 impl Zone {
     pub const UTC: Zone = Zone::Fixed(0);
+
+    pub fn named(id: &str) -> Result<Self> {
+        Self::parse(id).ok_or_else(|| {
+            Error::new("INVALID_TIMEZONE", format!("'{id}' is not a time zone, such as Europe/Rome or +01:00."))
+        })
+    }
 
     pub fn parse(id: &str) -> Option<Self> {
         let id = SHORT_IDS.iter().find(|(short, _)| *short == id).map_or(id, |(_, long)| long);
