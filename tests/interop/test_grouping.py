@@ -78,7 +78,9 @@ def test_the_first_row_of_each_key(engines):
     require_same_rows(engines, f"SELECT * FROM ({ranked} FROM t) WHERE n = 1")
 
 
-@pytest.mark.parametrize("partition", ["", "PARTITION BY far", "PARTITION BY flag, word", "PARTITION BY id - id % 8192"])
+@pytest.mark.parametrize(
+    "partition", ["", "PARTITION BY far", "PARTITION BY flag, word", "PARTITION BY id - id % 8192"]
+)
 def test_windows(engines, partition):
     strict, tied = f"{partition} ORDER BY near, id", f"{partition} ORDER BY late_null DESC NULLS FIRST"
     calls = [

@@ -69,3 +69,14 @@ def test_untouched_row_groups_are_copied(lake, tmp_path):
     where = f"id IN ({', '.join(map(str, wanted))})"
     assert [row["id"] for row in lake.sql(f"SELECT id FROM t WHERE {where} ORDER BY id")] == wanted
     assert sorted(query(lake.delta_table("t"), where)["id"].to_pylist()) == wanted
+
+
+def test_a_file_that_is_stored_as_it_grows_is_whole_or_gone(lake):
+    rows = "SELECT id, xxhash64(id) AS noise, {} AS last FROM range(1500000)"
+    lake.sql(f"CREATE TABLE t AS {rows.format(0)}")
+    files = sorted(lake.table_folder("t").glob("*.parquet*"))
+    assert max(file.stat().st_size for file in files) > 5 << 20
+    assert sum(lake.delta_table("t").to_pyarrow_table()["id"].to_pylist()) == sum(range(1_500_000))
+    failing = rows.format("if(id = 1499999, raise_error('late'), 1)")
+    assert "late" in lake.attempt("sql", f"INSERT INTO t {failing}").stderr
+    assert sorted(lake.table_folder("t").glob("*.parquet*")) == files

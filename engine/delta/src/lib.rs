@@ -32,7 +32,6 @@ mod stats;
 mod table;
 mod transaction;
 mod transplant;
-mod upload;
 mod writer;
 
 pub use actions::{Add, Metadata, Protocol};

@@ -277,7 +277,8 @@ pub(super) fn check_size(plan: &LogicalPlan) -> Result<()> {
                 "The query's plan has over {MAX_PLAN_DEPTH} steps in a row or {MAX_PLAN_NODES} in all. Store part of it as a materialized lake view."
             );
         }
-        pending.extend(node.inputs().into_iter().map(|input| (input, depth + 1)));
+        let drawn = crate::Drawn::read_by(node).map(|drawn| &drawn.0);
+        pending.extend(node.inputs().into_iter().chain(drawn).map(|input| (input, depth + 1)));
     }
     Ok(())
 }

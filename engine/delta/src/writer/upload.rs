@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 const PARTS_UNDER_WAY: usize = 4;
 
-pub(crate) struct Upload {
+pub(super) struct Upload {
     /// The locks only let a writer be shared between threads.
     sink: Mutex<Box<dyn MultipartUpload>>,
     parts: Mutex<FuturesUnordered<UploadPart>>,
