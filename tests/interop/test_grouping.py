@@ -116,3 +116,9 @@ def test_a_window_whose_partition_outgrows_memory_is_run_again_row_by_row(lake):
     ranked = f"SELECT *, row_number() OVER (ORDER BY text DESC) AS n FROM ({ranked})"
     query = f"SELECT count_if(id + n = 400000 AND length(text) = 200) AS right FROM ({ranked})"
     assert last_rows(lake.run("--memory", "40", "sql", query)) == [{"right": 400_000}]
+
+
+def test_wide_rows_are_sorted_in_little_memory(lake):
+    rows = "SELECT id, lpad(string(id), 3000, '0') AS text FROM range(50000) ORDER BY -id"
+    lake.run("--memory", "60", "sql", f"CREATE TABLE t AS {rows}")
+    assert lake.sql("SELECT id FROM t LIMIT 1") == [{"id": 49_999}]

@@ -4,7 +4,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from tests.interop.readers import duckdb_table, live_files, query, strict_json
+from tests.interop.readers import duckdb_table, live_files, query, read_all, strict_json
 
 ROWS = 600_000
 # In the middle one of three row groups.
@@ -76,7 +76,7 @@ def test_a_file_that_is_stored_as_it_grows_is_whole_or_gone(lake):
     lake.sql(f"CREATE TABLE t AS {rows.format(0)}")
     files = sorted(lake.table_folder("t").glob("*.parquet*"))
     assert max(file.stat().st_size for file in files) > 5 << 20
-    assert sum(lake.delta_table("t").to_pyarrow_table()["id"].to_pylist()) == sum(range(1_500_000))
+    assert read_all(lake.delta_table("t"))["id"].to_pylist() == list(range(1_500_000))
     failing = rows.format("if(id = 1499999, raise_error('late'), 1)")
     assert "late" in lake.attempt("sql", f"INSERT INTO t {failing}").stderr
     assert sorted(lake.table_folder("t").glob("*.parquet*")) == files

@@ -40,10 +40,18 @@ impl SpillingPool {
         match consumer.name() {
             // It holds a batch or two from each thread's sort, which that has counted already.
             name if name.starts_with("SortPreservingMerge") => usize::MAX,
-            // This is how a sort frees its memory.
-            name if name.starts_with("ExternalSorterMerge") => half,
+            // This is how a sort frees its memory. It fails without room for one file, and with less than two it
+            // splits their batches.
+            name if name.starts_with("ExternalSorterMerge") => {
+                if reservation.size() <= WORKING_BYTES {
+                    usize::MAX
+                } else {
+                    half
+                }
+            }
             _ if !consumer.can_spill() => 0,
-            _ if reservation.size() == 0 => half,
+            // Its first batch is in memory already, and it has nothing to spill.
+            _ if reservation.size() == 0 => usize::MAX,
             _ => WORKING_BYTES,
         }
     }

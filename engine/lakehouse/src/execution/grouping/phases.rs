@@ -14,6 +14,9 @@ use std::sync::Arc;
 /// After this many rows, a thread can tell whether grouping them before the exchange pays.
 const TRIAL_ROWS: usize = 100_000;
 
+/// A table doubles as it grows, and is then there twice. A browser's address space has no room for that beyond the pool.
+const ROOM_TO_GROW: usize = if IS_NATIVE { 1 } else { 3 };
+
 struct Partial {
     table: Table,
     /// `None` once it has ended.
@@ -95,7 +98,7 @@ pub(super) fn last(
             if table.count() >= grouping.enough {
                 break;
             }
-            let Err(refusal) = memory.try_resize(table.bytes()) else { continue };
+            let Err(refusal) = memory.try_resize(table.bytes().saturating_mul(ROOM_TO_GROW)) else { continue };
             if !IS_NATIVE || !can_spill {
                 return Err(refusal);
             }
