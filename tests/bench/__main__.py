@@ -43,6 +43,7 @@ def main() -> None:
         "native": lambda: native.run(options.scale),
         "large": lambda: native.run(10 * options.scale),
         "spark": lambda: import_module("tests.bench.spark").run(options.scale),
+        "spark-large": lambda: import_module("tests.bench.spark").run(10 * options.scale),
         "browser": lambda: browser.run(options.scale),
         "size": size.run,
         "playground": playground.run,

@@ -1,7 +1,8 @@
 """The pipeline's full refresh beside a warm local Spark 3.5, and with `--spark` on a warm local Spark 4."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 
 import duckdb
@@ -19,31 +20,34 @@ from tests.interop.spark_server import spark_server
 from tests.spark.session import local_spark
 
 MIN_SPEED_UP = 15
+# Beyond it, `--spark` would more than double a long run, and has no target.
+MAX_SCALE_THROUGH_SPARK = 1
 MASTER = "local[2]"
 MLV, PEER, THROUGH_SPARK = "mlv", f"Spark {pyspark.__version__}, writing Parquet", "mlv --spark, on Spark 4"
 
 
 def run(scale: float) -> None:
     with scratch_folder() as scratch:
-        lake, spark_lake, peer_folder = Lake(scratch / "mlv"), Lake(scratch / "through-spark"), scratch / "peer"
+        lake, peer_folder = Lake(scratch / "mlv"), scratch / "peer"
         pipeline.build_in_lake(lake, scale)
-        shutil.copytree(lake.root, spark_lake.root)
-        with (
-            local_spark({"spark.master": MASTER, "spark.sql.shuffle.partitions": "2"}) as spark,
-            spark_server(scratch, MASTER) as server,
-        ):
-            samples = in_turn(
-                {
-                    MLV: lambda: counting_bytes_written(lake.root, lambda: refresh_mlv(lake)),
-                    PEER: lambda: counting_bytes_written(
-                        peer_folder, lambda: timed(refresh_peer, spark, lake, peer_folder)
-                    ),
-                    THROUGH_SPARK: lambda: counting_bytes_written(
-                        spark_lake.root, lambda: refresh_mlv(spark_lake, "--spark", server.address)
-                    ),
-                }
-            )
-        require_same_views(peer_folder, lake, spark_lake)
+        with ExitStack() as running:
+            spark = running.enter_context(local_spark({"spark.master": MASTER, "spark.sql.shuffle.partitions": "2"}))
+            lakes = [lake]
+            systems: dict[str, Callable[[], Sample]] = {
+                MLV: lambda: counting_bytes_written(lake.root, lambda: refresh_mlv(lake)),
+                PEER: lambda: counting_bytes_written(
+                    peer_folder, lambda: timed(refresh_peer, spark, lake, peer_folder)
+                ),
+            }
+            if scale <= MAX_SCALE_THROUGH_SPARK:
+                lakes.append(copy := Lake(scratch / "through-spark"))
+                shutil.copytree(lake.root, copy.root)
+                server = running.enter_context(spark_server(scratch, MASTER))
+                systems[THROUGH_SPARK] = lambda: counting_bytes_written(
+                    copy.root, lambda: refresh_mlv(copy, "--spark", server.address)
+                )
+            samples = in_turn(systems)
+        require_same_views(peer_folder, *lakes)
     report(scale, samples)
 
 
@@ -75,7 +79,7 @@ def require_same_views(peer_folder: Path, *lakes: Lake) -> None:
 def report(scale: float, samples: Mapping[str, Sample]) -> None:
     ours = samples[MLV].seconds
     print_table(
-        f"Full refresh at scale {scale:g}, with each Spark warm and {MASTER}; all three give the same rows",
+        f"Full refresh at scale {scale:g}, with each Spark warm and {MASTER}; all give the same rows",
         ["System", "Seconds", "/ mlv", "MB written"],
         [
             [name, f"{sample.seconds:.2f}", ratio(sample.seconds, ours), megabytes(sample.bytes_written)]

@@ -101,6 +101,15 @@ def test_windows(engines, partition):
     require_same_rows(engines, f"SELECT id, {named(calls)} FROM t")
 
 
+def test_many_computed_columns_between_a_window_and_a_group(engines):
+    columns = named(f"n * {at} + near" for at in range(100))
+    numbered = "SELECT *, row_number() OVER (PARTITION BY far ORDER BY id) AS n FROM t WHERE id % 4 = 0"
+    totals = " + ".join(f"max(v{at})" for at in range(100))
+    require_same_rows(
+        engines, f"SELECT far, {totals} AS total FROM (SELECT far, {columns} FROM ({numbered})) GROUP BY far"
+    )
+
+
 def test_distinct_stops_at_a_limit(lake):
     assert len(lake.sql("SELECT DISTINCT id % 1000 FROM range(1000000000000) LIMIT 5")) == 5
 

@@ -17,6 +17,7 @@ mod join_order;
 mod joins;
 mod planner;
 mod pool;
+mod projection;
 mod range_join;
 mod ranges;
 mod rules;

@@ -1,10 +1,10 @@
 //! Turns an optimised logical plan into DataFusion's operators. DataFusion's own planner has no estimates to order
 //! joins by, and would bring every operator and file format into the download.
 
-use super::choices::with_quick_choices;
 use super::drawn::Draws;
 use super::estimate::Estimate;
 use super::exchange::{gathered, partitions, sorted};
+use super::projection::is_ready;
 use super::{first_rows, join_order};
 use crate::job::Job;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
@@ -20,7 +20,6 @@ use datafusion::physical_plan::empty::EmptyExec;
 use datafusion::physical_plan::filter::FilterExec;
 use datafusion::physical_plan::limit::{GlobalLimitExec, LocalLimitExec};
 use datafusion::physical_plan::placeholder_row::PlaceholderRowExec;
-use datafusion::physical_plan::projection::ProjectionExec;
 use datafusion::physical_plan::union::UnionExec;
 use datafusion::physical_plan::unnest::{ListUnnest, UnnestExec};
 use itertools::Itertools;
@@ -206,26 +205,8 @@ impl Planner<'_> {
 }
 
 impl Step {
-    /// `schema` names the results.
-    pub fn projected(&self, exprs: &[Expr], schema: DFSchemaRef) -> Result<Self> {
-        let names = schema.fields().iter().map(|field| field.name().clone());
-        let columns = exprs
-            .iter()
-            .zip(names)
-            .map(|(expr, name)| Ok((compile(&with_quick_choices(expr, &self.schema)?, &self.schema)?, name)));
-        let operator = ProjectionExec::try_new(columns.collect::<Result<Vec<_>>>()?, self.operator.clone())?;
-        Ok(Self { operator: Arc::new(operator), estimate: self.estimate.projected(exprs, &self.schema), schema })
-    }
-
     fn at_most(&self, rows: Option<usize>) -> Estimate {
         Estimate { rows: self.estimate.rows.min(rows.map_or(f64::MAX, |rows| rows as f64)), ..self.estimate.clone() }
-    }
-}
-
-fn is_ready(expr: &Expr) -> bool {
-    match expr {
-        Expr::Alias(alias) => is_ready(&alias.expr),
-        other => matches!(other, Expr::Column(_) | Expr::Literal(..)),
     }
 }
 
