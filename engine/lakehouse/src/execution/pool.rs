@@ -2,7 +2,7 @@
 //!
 //! A sort spills only when it is refused memory, and fails if it then holds nothing to spill. Under DataFusion's greedy
 //! pool the first sort takes everything and so fails the second. Here, what a step needs to make any progress does not
-//! depend on what the others hold, so a query that fits once fits every time.
+//! depend on what those that can spill hold at the moment.
 
 use datafusion::common::resources_err;
 use datafusion::error::Result;
@@ -27,11 +27,13 @@ pub(super) struct SpillingPool {
     /// What a step may have even when the others have taken the rest.
     least_share: usize,
     used: AtomicUsize,
+    /// The part of that which no spilling will free.
+    fixed: AtomicUsize,
 }
 
 impl SpillingPool {
     pub fn new(limit: usize, threads: usize) -> Self {
-        Self { limit, least_share: limit / (STEPS_A_THREAD * threads.max(1)), used: 0.into() }
+        Self { limit, least_share: limit / (STEPS_A_THREAD * threads.max(1)), used: 0.into(), fixed: 0.into() }
     }
 
     /// What a step may have whatever the others hold. DataFusion's merges can be told apart only by their names.
@@ -49,7 +51,8 @@ impl SpillingPool {
                     half
                 }
             }
-            _ if !consumer.can_spill() => 0,
+            _ if !consumer.can_spill() && self.fixed.load(Ordering::Relaxed) > self.limit => 0,
+            _ if !consumer.can_spill() => self.least_share,
             // Its first batch is in memory already, and it has nothing to spill.
             _ if reservation.size() == 0 => usize::MAX,
             _ => WORKING_BYTES,
@@ -57,16 +60,24 @@ impl SpillingPool {
     }
 }
 
+/// How much of this is fixed.
+fn fixed_part(reservation: &MemoryReservation, bytes: usize) -> usize {
+    let consumer = reservation.consumer();
+    if consumer.can_spill() || consumer.name().contains("Merge") { 0 } else { bytes }
+}
+
 impl MemoryPool for SpillingPool {
     fn name(&self) -> &str {
         "spilling"
     }
 
-    fn grow(&self, _: &MemoryReservation, more: usize) {
+    fn grow(&self, reservation: &MemoryReservation, more: usize) {
+        self.fixed.fetch_add(fixed_part(reservation, more), Ordering::Relaxed);
         self.used.fetch_add(more, Ordering::Relaxed);
     }
 
-    fn shrink(&self, _: &MemoryReservation, less: usize) {
+    fn shrink(&self, reservation: &MemoryReservation, less: usize) {
+        self.fixed.fetch_sub(fixed_part(reservation, less), Ordering::Relaxed);
         self.used.fetch_sub(less, Ordering::Relaxed);
     }
 
@@ -79,10 +90,11 @@ impl MemoryPool for SpillingPool {
             (false, false) => self.limit,
         };
         let grown = |used: usize| used.checked_add(more).filter(|used| *used <= ceiling);
-        match self.used.fetch_update(Ordering::Relaxed, Ordering::Relaxed, grown) {
-            Ok(_) => Ok(()),
-            Err(_) => resources_err!("{} cannot have {more} more bytes", consumer.name()),
+        if self.used.fetch_update(Ordering::Relaxed, Ordering::Relaxed, grown).is_err() {
+            return resources_err!("{} cannot have {more} more bytes", consumer.name());
         }
+        self.fixed.fetch_add(fixed_part(reservation, more), Ordering::Relaxed);
+        Ok(())
     }
 
     fn reserved(&self) -> usize {
