@@ -24,6 +24,21 @@ describe("the playground", SUITE, () => {
     assert.match(await page.locator(".sql pre").textContent(), /dropped_rows\('silver.sales'\)/);
   });
 
+  test("shows a table that is clicked while the page is still opening", async (t) => {
+    const page = await playground(t);
+    await page.addInitScript(() => {
+      const watcher = new MutationObserver(() => {
+        const row = document.querySelector('[aria-busy="true"] .explorer .row[title*="bronze.customers"]');
+        if (row) watcher.disconnect();
+        row?.click();
+      });
+      watcher.observe(document, { childList: true, subtree: true });
+    });
+    await page.reload();
+    await page.locator(".grid td").first().waitFor();
+    assert.match(await page.locator(".sql pre").textContent(), /FROM bronze.customers/);
+  });
+
   test("shows staleness, then a failure and the view that it skips, in the graph and the history", async (t) => {
     const page = await playground(t);
     await run(page, "INSERT INTO bronze.orders (order_id, customer_id, quantity) VALUES (NULL, 1, 1)");
