@@ -4,7 +4,7 @@ use super::column::{Bounds, Values};
 use arrow::array::{ArrayRef, AsArray};
 use arrow::buffer::{BooleanBuffer, ScalarBuffer};
 use arrow::datatypes::Decimal128Type;
-use mlv_compute::{Numbering, extent_of, joined, natives, words};
+use mlv_compute::{Numbering, extent_of, joined, words};
 use parquet::basic::Type;
 use parquet::data_type::FixedLenByteArray;
 use parquet::file::statistics::{Statistics, ValueStatistics};
@@ -131,15 +131,13 @@ impl Values for Words {
 pub(super) struct WideDecimals {
     width: usize,
     page: ScalarBuffer<i128>,
-    /// Of the same values, each as two words.
-    halves: ScalarBuffer<i64>,
     dictionary: Numbering,
     extent: Extent<i128>,
 }
 
 impl WideDecimals {
     pub fn new(width: usize) -> Self {
-        Self { width, page: Vec::new().into(), halves: Vec::new().into(), dictionary: Numbering::new(2), extent: None }
+        Self { width, page: Vec::new().into(), dictionary: Numbering::new(2), extent: None }
     }
 
     fn write(&self, values: &[i128], out: &mut Vec<u8>) {
@@ -154,11 +152,11 @@ impl WideDecimals {
 impl Values for WideDecimals {
     fn load(&mut self, values: &ArrayRef) {
         self.page = values.as_primitive::<Decimal128Type>().values().clone();
-        self.halves = natives(values);
     }
 
     fn keys(&mut self) -> Option<Vec<u32>> {
-        Some(self.dictionary.number(&self.halves, None))
+        let halves = ScalarBuffer::<i64>::from(self.page.inner().clone());
+        Some(self.dictionary.number(&halves, None))
     }
 
     fn dictionary_size(&self) -> (usize, usize) {

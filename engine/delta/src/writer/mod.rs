@@ -30,33 +30,26 @@ pub struct DataWriter {
 
 impl DataWriter {
     pub fn new(table: Table, metadata: &Metadata, now_ms: i64) -> Result<Self> {
-        Self::under(["", "part"], table, metadata, None, now_ms)
+        Layout::new(["", "part"], table, metadata, None, now_ms).map(Self::empty)
     }
 
     /// It holds each file whole, so that [`DataWriter::join`] can add to it.
     pub fn with_file_bytes(table: Table, metadata: &Metadata, file_bytes: u64, now_ms: i64) -> Result<Self> {
-        Self::under(["", "part"], table, metadata, Some(file_bytes), now_ms)
+        Layout::new(["", "part"], table, metadata, Some(file_bytes), now_ms).map(Self::empty)
     }
 
     /// Its batches have [`crate::CHANGE_TYPE`] after the table's columns.
     pub fn for_changes(table: Table, metadata: &Metadata, now_ms: i64) -> Result<Self> {
-        Self::under(["_change_data/", "cdc"], table, &metadata.of_change_files()?, None, now_ms)
+        Layout::new(["_change_data/", "cdc"], table, &metadata.of_change_files()?, None, now_ms).map(Self::empty)
     }
 
-    fn under(
-        prefixes: [&'static str; 2],
-        table: Table,
-        metadata: &Metadata,
-        file_bytes: Option<u64>,
-        now_ms: i64,
-    ) -> Result<Self> {
-        let layout = Arc::new(Layout::new(prefixes, table, metadata, file_bytes, now_ms)?);
-        Ok(Self { layout, open: BTreeMap::new(), buffered_bytes: 0, written: Vec::new() })
+    fn empty(layout: impl Into<Arc<Layout>>) -> Self {
+        Self { layout: layout.into(), open: BTreeMap::new(), buffered_bytes: 0, written: Vec::new() }
     }
 
     /// A writer for the same table, to fill on another thread and then [`DataWriter::absorb`].
     pub fn sibling(&self) -> Self {
-        Self { layout: self.layout.clone(), open: BTreeMap::new(), buffered_bytes: 0, written: Vec::new() }
+        Self::empty(self.layout.clone())
     }
 
     /// The files stored so far.

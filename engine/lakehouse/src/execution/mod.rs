@@ -45,7 +45,7 @@ use datafusion::physical_expr::PhysicalSortExpr;
 use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_optimizer::sanity_checker::check_plan_tree_sanity;
 use datafusion::physical_plan::sorts::sort::SortExec;
-use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties, displayable};
+use datafusion::physical_plan::{ExecutionPlan, displayable};
 use futures::stream::BoxStream;
 use futures::{FutureExt, StreamExt, TryStreamExt};
 use mlv_spark::{BATCH_ROWS, Pacer, Plan, SourceExec};
@@ -98,7 +98,7 @@ impl Job {
     /// The streams that together hold the plan's rows.
     pub fn streams(&self, plan: &LogicalPlan) -> Result<Vec<SendableRecordBatchStream>> {
         let (operators, context) = (self.operators(plan)?, self.task_context());
-        let partitions = 0..operators.output_partitioning().partition_count();
+        let partitions = 0..exchange::partitions(&operators);
         partitions.map(|partition| Ok(operators.execute(partition, context.clone())?)).collect()
     }
 

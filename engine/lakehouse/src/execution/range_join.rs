@@ -1,11 +1,11 @@
 //! A join on ranges with no equal keys, such as `time >= opens AND time < closes`, which a nested loop would do in
 //! quadratic time. One input is held in order of its ranges. They only propose pairs, and the whole condition decides.
 
+use super::exchange::partitions;
 use super::planner::Operator;
 use super::ranges::{Ends, Ranges};
-use arrow::array::{
-    Array, ArrayRef, AsArray, BooleanArray, RecordBatch, RecordBatchOptions, UInt32Array, new_null_array,
-};
+use super::stage::batch_of;
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch, UInt32Array, new_null_array};
 use arrow::compute::{concat_batches, filter, take};
 use arrow::datatypes::SchemaRef;
 use datafusion::common::JoinSide;
@@ -18,9 +18,7 @@ use datafusion::physical_expr::{Distribution, EquivalenceProperties, PhysicalExp
 use datafusion::physical_plan::execution_plan::{Boundedness, EmissionType};
 use datafusion::physical_plan::joins::utils::{ColumnIndex, JoinFilter, build_join_schema};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
-use datafusion::physical_plan::{
-    DisplayAs, DisplayFormatType, ExecutionPlan, ExecutionPlanProperties, Partitioning, PlanProperties,
-};
+use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PlanProperties};
 use futures::future::{BoxFuture, Shared};
 use futures::{FutureExt, StreamExt, TryFutureExt, TryStreamExt};
 use mlv_spark::BATCH_ROWS;
@@ -61,7 +59,7 @@ impl RangeJoinExec {
     pub fn new(join: Arc<RangeJoin>, held: Operator, streamed: Operator) -> Self {
         let (left, right) = if join.holds_left { (&held, &streamed) } else { (&streamed, &held) };
         let (schema, columns) = build_join_schema(&left.schema(), &right.schema(), &join.kind);
-        let partitions = Partitioning::UnknownPartitioning(streamed.output_partitioning().partition_count());
+        let partitions = Partitioning::UnknownPartitioning(partitions(&streamed));
         let equivalences = EquivalenceProperties::new(Arc::new(schema));
         let properties = PlanProperties::new(equivalences, partitions, EmissionType::Incremental, Boundedness::Bounded);
         Self { join, held, streamed, columns: columns.into(), properties: properties.into(), holding: OnceLock::new() }
@@ -142,8 +140,7 @@ impl Probe {
             None => Ok(new_null_array(self.held.rows.column(*index).data_type(), streamed.len())),
         };
         let arrays: Vec<ArrayRef> = columns.iter().map(column).collect::<Result<_, _>>()?;
-        let options = RecordBatchOptions::new().with_row_count(Some(streamed.len()));
-        Ok(RecordBatch::try_new_with_options(schema.clone(), arrays, &options)?)
+        batch_of(schema, arrays, streamed.len())
     }
 }
 
